@@ -1,0 +1,1 @@
+"""Ways to run the services that pdhp needs."""

@@ -1,0 +1,1 @@
+"""The Powered Dirichlet-Hawkes process."""

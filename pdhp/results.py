@@ -1,0 +1,51 @@
+"""What a model tells its caller. Times are in seconds since 1970, and rates are per hour."""
+
+from typing import Literal
+
+import msgspec
+
+Kind = Literal["opened", "updated", "trending", "merged", "ended"]
+
+
+class Assignment(msgspec.Struct, frozen=True, gc=False):
+    """A post's final cluster, which bears the id of the post that opened it."""
+
+    id: str
+    cluster: str
+    new: bool
+    confidence: float
+
+
+class Cluster(msgspec.Struct, frozen=True, gc=False):
+    """A cluster's whole state. `headline` is the id of the post that stands for it."""
+
+    id: str
+    size: int
+    words: list[str]
+    headline: str
+    intensity: float
+    kernel_weights: list[float]
+    first: float
+    last: float
+
+
+class Event(msgspec.Struct, frozen=True, gc=False):
+    """A change in a cluster, which happened once `after` assignments of the same update were made."""
+
+    kind: Kind
+    cluster: Cluster
+    after: int
+    into: str | None = None
+
+
+class Update(msgspec.Struct, frozen=True):
+    """What one call settled. Posts settle in the order in which they were fed.
+
+    A cluster's headline only ever changes to the post just settled: `headlines` lists those posts, as
+    places in `assignments`. `decisions` is what `Model.replay` needs to settle the same way again.
+    """
+
+    assignments: list[Assignment]
+    events: list[Event]
+    headlines: list[int]
+    decisions: bytes

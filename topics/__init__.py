@@ -1,0 +1,1 @@
+"""The edges: record types, topic set-up, Pushshift ingest and the subscriber client."""

@@ -1,0 +1,59 @@
+"""The records on our topics."""
+
+from typing import Literal
+
+import msgspec
+
+DEFAULT_STREAM = "all"
+
+Skip = Literal["duplicate", "removed", "no words", "too old"]
+
+
+class Post(msgspec.Struct, gc=False, omit_defaults=True):
+    """A submission, cut down to the fields we use."""
+
+    id: str
+    created_utc: int | float
+    title: str
+    subreddit: str | None = None
+    url: str | None = None
+    selftext: str | None = None
+    stream: str = DEFAULT_STREAM
+
+
+class Assignment(msgspec.Struct, gc=False):
+    """The one outcome of a post: its cluster, or the reason why it has none."""
+
+    id: str
+    stream: str
+    subreddit: str | None
+    created_utc: int | float
+    cluster: str | None
+    new: bool
+    confidence: float | None
+    late: bool
+    skipped: Skip | None
+
+
+class ClusterEvent(msgspec.Struct, gc=False, omit_defaults=True):
+    """A cluster's whole state after a change."""
+
+    event: Literal["opened", "updated", "trending", "merged", "ended"]
+    stream: str
+    cluster: str
+    size: int
+    words: list[str]
+    headline: str | None
+    intensity: float
+    kernel_weights: list[float]
+    first_utc: int | float
+    last_utc: int | float
+    into: str | None = None
+
+
+class Rejected(msgspec.Struct, gc=False):
+    """Why an input record could not be used."""
+
+    cause: str
+    partition: int
+    offset: int

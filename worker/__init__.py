@@ -1,0 +1,1 @@
+"""The pipeline, the Faust app, checkpoints and the command line."""
