@@ -1,0 +1,76 @@
+"""One real broker for the whole run, and topics of its own for each test."""
+
+import contextlib
+import os
+import socket
+import uuid
+from pathlib import Path
+
+import pytest
+
+from deploy.local_kafka import KafkaUnavailable, LocalKafka
+from topics.connection import Connection
+
+# So that tests see compaction happen.
+EAGER_CLEANER = {"log.cleaner.backoff.ms": "500"}
+
+
+def docker_answers():
+    if not (os.environ.get("DOCKER_HOST") or Path("/var/run/docker.sock").exists()):
+        return False
+    import docker
+
+    try:
+        with contextlib.closing(docker.from_env(timeout=5)) as client:
+            return client.ping()
+    except (docker.errors.DockerException, OSError):
+        return False
+
+
+@contextlib.contextmanager
+def container_broker():
+    from testcontainers.community.kafka import KafkaContainer
+
+    container = KafkaContainer().with_kraft()
+    for name, value in EAGER_CLEANER.items():
+        container.with_env(f"KAFKA_{name.upper().replace('.', '_')}", value)
+    with container:
+        yield container.get_bootstrap_server()
+
+
+@pytest.fixture(scope="session")
+def brokers():
+    """The address of a broker: PDHP_TEST_BROKERS if set, else a container's, else a local one's."""
+    with contextlib.ExitStack() as stack:
+        if address := os.environ.get("PDHP_TEST_BROKERS"):
+            yield address
+        elif docker_answers():
+            yield stack.enter_context(container_broker())
+        else:
+            try:
+                kafka = stack.enter_context(LocalKafka(properties=EAGER_CLEANER))
+            except KafkaUnavailable as error:
+                (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no Docker engine, and {error}")
+            yield kafka.brokers
+
+
+@pytest.fixture
+def connection(brokers):
+    """Topic names and a group that no other test uses. The topics do not exist yet."""
+    name = f"test-{uuid.uuid4().hex[:10]}"
+    topics = {f"{t}_topic": f"{name}.{t}" for t in ("submissions", "assignments", "clusters", "rejected")}
+    return Connection(brokers=brokers, group=name, **topics)
+
+
+@pytest.fixture
+def connection_env(connection):
+    """`connection` as the PDHP_* variables that point a command at it."""
+    return {f"PDHP_{name.upper()}": value for name, value in vars(connection).items()}
+
+
+@pytest.fixture
+def dead_brokers():
+    """An address that refuses connections: the port is held, and nothing listens on it."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{held.getsockname()[1]}"

@@ -1,0 +1,43 @@
+"""Sending many records at the cost of one await per batch, not per record."""
+
+import asyncio
+import time
+from collections.abc import Iterable
+
+from aiokafka import AIOKafkaProducer
+
+ACKNOWLEDGE_SECONDS = 60
+
+KeyValue = tuple[bytes | None, bytes | None]
+
+
+async def send_records(
+    producer: AIOKafkaProducer, topic: str, partition: int, records: Iterable[KeyValue]
+) -> None:
+    """Append (key, value) pairs to a partition in order, and return once Kafka has them all.
+
+    Their record time is the present. Calls for different partitions may run at once.
+    """
+    now = int(time.time() * 1000)
+    acknowledgements = []
+    try:
+        async with asyncio.timeout(None) as deadline:
+
+            async def send() -> None:
+                deadline.reschedule(asyncio.get_running_loop().time() + ACKNOWLEDGE_SECONDS)
+                acknowledgements.append(await producer.send_batch(batch, topic, partition=partition))
+
+            batch = producer.create_batch()
+            for key, value in records:
+                # An empty batch takes a record of any size, so this repeats at most once.
+                while batch.append(key=key, value=value, timestamp=now) is None:
+                    await send()
+                    batch = producer.create_batch()
+            if batch.record_count():
+                await send()
+            await asyncio.gather(*acknowledgements)
+    except TimeoutError as error:
+        raise ConnectionError(f"Kafka took no records for {topic} in {ACKNOWLEDGE_SECONDS} s") from error
+    finally:
+        # After a failure the other batches fail too; one error is enough.
+        asyncio.gather(*acknowledgements, return_exceptions=True)
