@@ -19,6 +19,13 @@ class Post(msgspec.Struct, gc=False, omit_defaults=True):
     url: str | None = None
     selftext: str | None = None
     stream: str = DEFAULT_STREAM
+    words: list[str] | None = None  # ready-made tokens, used in place of the title's
+    label: str | None = None  # the true story, for scoring; never sent to Kafka
+
+
+def time_order(post: Post) -> tuple[float, int, str]:
+    """The sort key of posts. Ids are base 36, so a longer one is a later one."""
+    return post.created_utc, len(post.id), post.id
 
 
 class Assignment(msgspec.Struct, gc=False):
