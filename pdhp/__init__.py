@@ -1,1 +1,32 @@
-"""The Powered Dirichlet-Hawkes process."""
+"""The Powered Dirichlet-Hawkes process: clusters a stream of short texts by their words and their times.
+
+>>> from pdhp import Model
+>>> model = Model(seed=1)
+>>> model.add("a", 1555329600, "Harbour bridge closes after barge strikes pier").cluster
+'a'
+>>> model.add("b", 1555330200, "Comet visible without a telescope").cluster
+'b'
+>>> model.add("c", 1555330800, "Barge hits harbour bridge").cluster
+'a'
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from pdhp.results import Assignment, Cluster, Event, Update
+from pdhp.settings import Settings
+
+if TYPE_CHECKING:
+    from pdhp.model import Model
+    from pdhp.words import Tokeniser
+
+__all__ = ["Assignment", "Cluster", "Event", "Model", "Settings", "Tokeniser", "Update"]
+
+# Importing Numba takes longer than `pdhp --help` may.
+_LAZY = {"Model": "pdhp.model", "Tokeniser": "pdhp.words"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'pdhp' has no attribute {name!r}")
+    return getattr(import_module(_LAZY[name]), name)

@@ -1,6 +1,7 @@
 """What a model tells its caller. Times are in seconds since 1970, and rates are per hour."""
 
-from typing import Literal
+from collections.abc import Iterable
+from typing import Literal, Self
 
 import msgspec
 
@@ -49,3 +50,20 @@ class Update(msgspec.Struct, frozen=True):
     events: list[Event]
     headlines: list[int]
     decisions: bytes
+
+    @classmethod
+    def joined(cls, updates: Iterable[Self]) -> Self:
+        """What several calls settled, as if by one."""
+        assignments: list[Assignment] = []
+        events: list[Event] = []
+        headlines: list[int] = []
+        decisions = []
+        for update in updates:
+            before = len(assignments)
+            assignments += update.assignments
+            events += [
+                Event(event.kind, event.cluster, event.after + before, event.into) for event in update.events
+            ]
+            headlines += [place + before for place in update.headlines]
+            decisions.append(update.decisions)
+        return cls(assignments, events, headlines, b"".join(decisions))

@@ -6,6 +6,11 @@ import msgspec
 from msgspec import Meta
 
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
+Hours = Annotated[float, Meta(ge=0, le=1e9)]
+
+
+def _about(text: str, **limits: Any) -> Meta:
+    return Meta(description=text, **limits)
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -15,32 +20,85 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     186.0
     """
 
-    preset: Annotated[Literal["news", "paper"], Meta(description="The defaults of all other settings.")] = (
-        "news"
-    )
-    r: Annotated[float, Meta(ge=0, le=16, description="How much time counts against text; 0 ignores it.")] = (
-        0.75
-    )
-    particles: Annotated[int, Meta(ge=1, le=256, description="Hypotheses kept at once.")] = 8
-    seed: Annotated[int, Meta(ge=0, le=2**63 - 1, description="Fixes the random draws.")] = 0
-    language: Annotated[str, Meta(description="Code of the language for stems and stop words.")] = "en"
-    lag: Annotated[int, Meta(ge=0, le=256, description="Later posts seen before a choice is final.")] = 16
-    horizon: Annotated[Positive, Meta(description="Hours without a post after which a cluster ends.")] = 72.0
-    text: Annotated[Literal["mixture", "dirichlet"], Meta(description="The text model.")] = "mixture"
+    preset: Annotated[Literal["news", "paper"], _about("The defaults of all other settings.")] = "news"
+    r: Annotated[float, _about("How much time counts against text; 0 ignores it.", ge=0, le=16)] = 0.75
+    language: Annotated[str, _about("Code of the language for stems and stop words.")] = "en"
+    horizon: Annotated[Positive, _about("Hours without a post after which a cluster ends.")] = 72.0
+    seed: Annotated[int, _about("Fixes the random draws.", ge=0, le=2**63 - 1)] = 0
+
+    particles: Annotated[int, _about("Hypotheses kept at once.", ge=1, le=1024)] = 8
+    lag: Annotated[int, _about("Later posts seen before a choice is final.", ge=0, le=62)] = 16
+    resample_below: Annotated[
+        float, _about("A particle is replaced below this share of the mean weight.", ge=0, lt=1)
+    ] = 0.5
+    weighting: Annotated[
+        Literal["odds", "posterior"], _about("What a particle's weight is multiplied by.")
+    ] = "odds"
+    candidates: Annotated[
+        int, _about("Settled clusters that a post may join; 0 for all live ones.", ge=0, le=1024)
+    ] = 6
+
+    new_cluster: Annotated[
+        Literal["rate", "constant"],
+        _about("A new cluster's mass: (gamma x the stream's rate)^r, or lambda0."),
+    ] = "rate"
+    gamma: Annotated[Positive, _about("A new cluster's intensity, as a multiple of the stream's rate.")] = 1.0
+    lambda0: Annotated[Positive, _about("A new cluster's mass where that is constant.")] = 0.1
+
+    kernel: Annotated[Literal["exponential", "gaussian"], _about("The shape of the kernels.")] = "exponential"
+    kernel_means: Annotated[
+        tuple[Hours, ...], _about("Each kernel's mean lag in hours.", min_length=1, max_length=64)
+    ] = (1.0, 6.0, 24.0)
+    kernel_deviations: Annotated[
+        tuple[Positive, ...], _about("Each Gaussian kernel's standard deviation in hours.")
+    ] = ()
+    alpha0: Annotated[Positive, _about("The Dirichlet prior on kernel weights.")] = 0.5
+    samples: Annotated[
+        int, _about("Vectors of kernel weights to average; 0 uses expected counts.", ge=0, le=100_000)
+    ] = 0
+
+    text: Annotated[Literal["mixture", "dirichlet"], _about("The text model.")] = "mixture"
+    beta: Annotated[Positive, _about("Mixture: words of background that smooth a cluster.")] = 30.0
+    epsilon: Annotated[
+        float, _about("Mixture: the share of a post's words that are background.", gt=0, lt=1)
+    ] = 0.7
+    theta0: Annotated[Positive, _about("Dirichlet: the prior count of each word.")] = 0.01
     vocabulary_size: Annotated[
-        int,
-        Meta(ge=1, le=2**31, description="V of the dirichlet text model; counted when the input is a file."),
+        int, _about("Dirichlet: the number of words, V; counted when the input is a file.", ge=1, le=2**31)
     ] = 30_000
-    kernel_means: Annotated[tuple[Positive, ...], Meta(description="Each kernel's mean lag in hours.")] = (
-        1.0,
-        6.0,
-        24.0,
-    )
+
+    def __post_init__(self) -> None:
+        if self.kernel == "gaussian" and len(self.kernel_deviations) != len(self.kernel_means):
+            raise ValueError(
+                f"Gaussian kernels need a deviation for each mean: kernel_means has {len(self.kernel_means)} "
+                f"values and kernel_deviations has {len(self.kernel_deviations)}"
+            )
+        if self.kernel == "exponential" and min(self.kernel_means) <= 0:
+            raise ValueError("exponential kernels need kernel_means above 0")
 
     @classmethod
     def of(cls, **given: Any) -> Self:
         """Lay the given values over their preset's. A wrong one raises ValueError."""
-        return msgspec.convert(PRESETS.get(given.get("preset", "news"), {}) | given, cls)
+        values = PRESETS.get(given.get("preset", "news"), {}) | given
+        # Arrays and numbers from NumPy become plain ones.
+        plain = msgspec.to_builtins(values, enc_hook=lambda value: value.tolist())
+        try:
+            return msgspec.convert(plain, cls)
+        except msgspec.ValidationError as error:
+            raise ValueError(f"wrong setting: {error}".replace("`$.", "`")) from None
 
 
-PRESETS: dict[str, dict[str, Any]] = {"news": {}, "paper": {"r": 1.0, "horizon": 186.0, "text": "dirichlet"}}
+_PAPER: dict[str, Any] = {
+    "r": 1.0,
+    "horizon": 186.0,
+    "weighting": "posterior",
+    "candidates": 0,
+    "new_cluster": "constant",
+    "kernel": "gaussian",
+    "kernel_means": (0.5, 1, 4, 8, 12, 24, 48, 72, 96, 120, 144, 168),
+    "kernel_deviations": (1, 1, 3, 8, 12, 12, 24, 24, 24, 24, 24, 24),
+    "samples": 2000,
+    "text": "dirichlet",
+}
+
+PRESETS: dict[str, dict[str, Any]] = {"news": {}, "paper": _PAPER}

@@ -1,0 +1,1 @@
+"""The sampler, compiled with Numba. Nothing here allocates: `layout` makes room before each call."""

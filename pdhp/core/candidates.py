@@ -1,0 +1,89 @@
+"""Which clusters the arriving post may join. Each gets a row, with its settled counts of the post's words."""
+
+from pdhp.core import index
+from pdhp.core.history import token_at
+from pdhp.core.jit import jit
+from pdhp.core.layout import NONE, Array, Record, Rows, State
+
+# How many of the clusters that last used a word are looked at. It bounds the work that a common word causes.
+REACH = 16
+
+
+@jit
+def add_row(rows: Rows, used: int, slot: int) -> int:
+    rows.row_of[slot] = used
+    rows.slots[used] = slot
+    return used + 1
+
+
+@jit
+def every_live(state: State, rows: Rows, post: Record) -> int:
+    used = 0
+    for slot in range(state.tally.slots):
+        cluster = state.clusters[slot]
+        if cluster.size > 0 and cluster.last >= post.time - state.parameters.horizon:
+            for v in range(post.length):
+                rows.counts[used, v] = 0
+            used = add_row(rows, used, slot)
+    for v in range(post.length):
+        at = state.index.words[token_at(state.history, post, v).word].posting
+        while at != NONE:
+            posting = state.index.postings[at]
+            if rows.row_of[posting.cluster] != NONE:
+                rows.counts[rows.row_of[posting.cluster], v] = posting.count
+            at = posting.older
+    return used
+
+
+@jit
+def _rough_scores(state: State, rows: Rows, post: Record, rarity: Array) -> int:
+    """Π_v 1 + (1 − ε) / ε · N_cv / p_v / (N_c + β), over the words that reach the cluster."""
+    parameters, used = state.parameters, 0
+    odds = (1 - parameters.epsilon) / parameters.epsilon
+    for v in range(post.length):
+        at = state.index.words[token_at(state.history, post, v).word].posting
+        for _ in range(REACH):
+            if at == NONE:
+                break
+            posting = state.index.postings[at]
+            at = posting.older
+            cluster = state.clusters[posting.cluster]
+            if cluster.last < post.time - parameters.horizon:
+                continue
+            if rows.row_of[posting.cluster] == NONE:
+                rows.rough[used] = 1.0
+                used = add_row(rows, used, posting.cluster)
+            lift = posting.count * rarity[v] / (cluster.tokens + parameters.beta)
+            rows.rough[rows.row_of[posting.cluster]] *= 1 + odds * lift
+    return used
+
+
+@jit
+def best_few(state: State, rows: Rows, post: Record, rarity: Array) -> int:
+    """Keep the best by rough score, in order. Of equals, the one found first stays ahead."""
+    found, kept = _rough_scores(state, rows, post, rarity), 0
+    for row in range(found):
+        slot, rough = rows.slots[row], rows.rough[row]
+        rows.row_of[slot] = NONE
+        if kept < state.parameters.candidates:
+            kept += 1
+        elif rough <= rows.rough[kept - 1]:
+            continue
+        place = kept - 1
+        while place > 0 and rows.rough[place - 1] < rough:
+            rows.slots[place], rows.rough[place] = rows.slots[place - 1], rows.rough[place - 1]
+            place -= 1
+        rows.slots[place], rows.rough[place] = slot, rough
+    for row in range(kept):
+        rows.row_of[rows.slots[row]] = row
+    return kept
+
+
+@jit
+def look_up_counts(state: State, rows: Rows, post: Record, first: int, used: int) -> None:
+    for row in range(first, used):
+        slot = rows.slots[row]
+        settled = state.clusters[slot].size > 0
+        for v in range(post.length):
+            word = token_at(state.history, post, v).word
+            rows.counts[row, v] = index.count(state.index, word, slot) if settled else 0

@@ -1,0 +1,121 @@
+"""The counts N_cv of settled posts. A word's postings are listed from the most recently used on."""
+
+from pdhp.core.jit import entry, jit
+from pdhp.core.layout import NONE, Index, Record
+
+
+@jit
+def _bucket(index: Index, word: int, slot: int) -> int:
+    return ((word * 0x9E3779B1 + slot * 0x2545F491) >> 7) & (len(index.buckets) - 1)
+
+
+@jit
+def find(index: Index, word: int, slot: int) -> int:
+    at: int = index.buckets[_bucket(index, word, slot)]
+    while at != NONE and (index.postings[at].word != word or index.postings[at].cluster != slot):
+        at = index.postings[at].chain
+    return at
+
+
+@jit
+def count(index: Index, word: int, slot: int) -> int:
+    at = find(index, word, slot)
+    return 0 if at == NONE else int(index.postings[at].count)
+
+
+@jit
+def _chain(index: Index, at: int) -> None:
+    posting = index.postings[at]
+    bucket = _bucket(index, posting.word, posting.cluster)
+    posting.chain = index.buckets[bucket]
+    index.buckets[bucket] = at
+
+
+@jit
+def _unlink_from_word(index: Index, posting: Record) -> None:
+    if posting.newer == NONE:
+        index.words[posting.word].posting = posting.older
+    else:
+        index.postings[posting.newer].older = posting.older
+    if posting.older != NONE:
+        index.postings[posting.older].newer = posting.newer
+
+
+@jit
+def _create(index: Index, tally: Record, cluster: Record, word: int, slot: int) -> int:
+    at: int = tally.free_posting
+    if at == NONE:
+        at = tally.postings
+        tally.postings += 1
+    else:
+        tally.free_posting = index.postings[at].chain
+    tally.live_postings += 1
+    posting = index.postings[at]
+    posting.word = word
+    posting.cluster = slot
+    posting.count = 0
+    posting.before = NONE
+    posting.after = cluster.posting
+    if cluster.posting != NONE:
+        index.postings[cluster.posting].before = at
+    cluster.posting = at
+    _chain(index, at)
+    return at
+
+
+@jit
+def add(index: Index, tally: Record, cluster: Record, slot: int, word: int, amount: int) -> None:
+    at = find(index, word, slot)
+    if at == NONE:
+        at = _create(index, tally, cluster, word, slot)
+    else:
+        _unlink_from_word(index, index.postings[at])
+    posting = index.postings[at]
+    posting.count += amount
+    cluster.tokens += amount
+    posting.newer = NONE
+    posting.older = index.words[word].posting
+    if posting.older != NONE:
+        index.postings[posting.older].newer = at
+    index.words[word].posting = at
+
+
+@jit
+def subtract(index: Index, tally: Record, cluster: Record, at: int, amount: int) -> None:
+    """Lower a posting's count, and free the posting at zero."""
+    postings = index.postings
+    posting = postings[at]
+    posting.count -= amount
+    cluster.tokens -= amount
+    if posting.count > 0:
+        return
+    _unlink_from_word(index, posting)
+    if posting.before == NONE:
+        cluster.posting = posting.after
+    else:
+        postings[posting.before].after = posting.after
+    if posting.after != NONE:
+        postings[posting.after].before = posting.before
+    bucket = _bucket(index, posting.word, posting.cluster)
+    link = index.buckets[bucket]
+    if link == at:
+        index.buckets[bucket] = posting.chain
+    else:
+        while postings[link].chain != at:
+            link = postings[link].chain
+        postings[link].chain = posting.chain
+    posting.chain = tally.free_posting
+    tally.free_posting = at
+    tally.live_postings -= 1
+
+
+@entry
+def rehash(index: Index, tally: Record) -> None:
+    """Fill empty buckets, and list the free postings."""
+    tally.free_posting = NONE
+    for at in range(tally.postings):
+        if index.postings[at].count > 0:
+            _chain(index, at)
+        else:
+            index.postings[at].chain = tally.free_posting
+            tally.free_posting = at

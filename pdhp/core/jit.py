@@ -1,0 +1,53 @@
+"""How the core is compiled and cached."""
+
+import logging
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+from numba.extending import register_jitable
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Without Numba's runtime, passing a tuple of arrays costs no reference counting.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+_SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+
+
+def jit(function: F) -> F:
+    """Compile into the entry points that call it. Python can still call it, slowly."""
+    return cast(F, register_jitable(no_cfunc_wrapper=True, **_OPTIONS)(function))
+
+
+def jit_sum(function: F) -> F:
+    """As `jit`, for a sum that may be reordered to use vector instructions."""
+    return cast(
+        F, register_jitable(no_cfunc_wrapper=True, fastmath={"reassoc", "contract"}, **_OPTIONS)(function)
+    )
+
+
+def entry(function: F) -> F:
+    """Compile a function that Python calls, and keep the machine code on disk."""
+    # Numba looks only at a function's own file to tell whether its cache is stale.
+    function.__qualname__ += f"_{_SOURCES:08x}"
+    return cast(F, numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+
+
+class _Announcer(event.Listener):
+    announced = False
+
+    def on_start(self, event: Any) -> None:
+        if not self.announced and event.data["dispatcher"].py_func.__module__.startswith(__package__):
+            self.announced = True
+            logging.getLogger("pdhp").warning(
+                "Compiling the model. This happens once and takes up to a minute."
+            )
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

@@ -1,0 +1,207 @@
+"""The arrays that make up a model.
+
+Posts are numbered in order of arrival. Those below `tally.settled` are the trunk, which all particles share;
+the others are the window, where each particle has its own choice. Times are in hours.
+"""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Record: TypeAlias = Any
+
+NONE = -1
+TOP_WORDS = 8
+TERMS = 16  # of a Gaussian's Taylor series
+
+EXPONENTIAL, GAUSSIAN = range(2)
+MIXTURE, DIRICHLET = range(2)
+ODDS, POSTERIOR = range(2)
+OPENED, UPDATED, TRENDING, MERGED, ENDED = range(5)
+# Gaussian sums are kept at two times: the newest post's, for scoring, and the oldest unsettled one's.
+NOW, SETTLING = range(2)
+
+
+def _record(**fields: Any) -> np.dtype[Any]:
+    return np.dtype((np.record, list(fields.items())), align=True)
+
+
+PARAMETERS = _record(
+    r="f8", horizon="f8", seed="u8", lag="i8", resample_below="f8", weighting="i8", candidates="i8",
+    gamma="f8", log_mass="f8", kernel="i8", alpha0="f8", text="i8", beta="f8", epsilon="f8",
+    theta0="f8", theta_total="f8",
+)  # fmt: skip
+
+TALLY = _record(
+    fed="i8",
+    settled="i8",
+    reviewed="i8",  # posts below this have been counted in an event
+    oldest="i8",  # the first post still inside the horizon
+    tokens="i8",  # written to the ring so far
+    now="f8",
+    rate="f8",  # of the stream, per hour
+    background="i8",  # words counted in it
+    halved="f8",  # when the background's counts were last halved
+    words="i8",  # numbers that the vocabulary has given out
+    slots="i8",  # cluster slots ever used
+    free_slot="i8",
+    live="i8",
+    postings="i8",  # ever used
+    free_posting="i8",
+    live_postings="i8",
+)
+
+POST = _record(
+    time="f8",
+    start="i8",  # in the ring of tokens
+    previous="i8",  # the post before it in its cluster
+    cluster="i4",  # its slot; while unsettled, the slot kept for the cluster that it may open
+    length="i4",
+)
+
+TOKEN = _record(word="i4", count="i4")
+
+WORD = _record(
+    stem="i4",
+    count="i4",  # in the background
+    posting="i4",  # the most recently used
+    spelling="i4",  # the usual one, by majority vote
+    votes="i4",
+)
+
+POSTING = _record(
+    word="i4",
+    cluster="i4",
+    count="i4",  # N_cv
+    newer="i4",  # neighbours among the word's postings
+    older="i4",
+    before="i4",  # neighbours among the cluster's postings
+    after="i4",
+    chain="i4",  # next in the hash bucket, or in the free list
+)
+
+CLUSTER = _record(
+    last="f8",
+    tokens="i8",  # N_c
+    size="i8",  # 0 for a slot that is free or only kept
+    name="i8",  # the post that opened it
+    newest="i8",
+    headline="i8",
+    announced="i8",  # its size at its last event
+    first="f8",
+    posting="i4",  # the first of its postings, or the next free slot
+    words=("i4", TOP_WORDS),
+)
+
+OUTCOME = _record(name="i8", confidence="f8", headline="i8")
+
+# Clusters are given as the number of posts back to their newest one, and as 0 where there is none.
+DECISION = _record(cluster="i4", partner="i4", trending="i4")
+
+EVENT = _record(
+    kind="i8", after="i8", name="i8", into="i8", size="i8", headline="i8", intensity="f8", first="f8", last="f8"
+)  # fmt: skip
+
+
+class History(NamedTuple):
+    """Rings of the posts inside the horizon and of their distinct words. Lengths are powers of two."""
+
+    posts: Array
+    tokens: Array
+
+
+class Index(NamedTuple):
+    """Word counts, reached by word, by cluster or by both."""
+
+    words: Array
+    postings: Array
+    buckets: Array
+
+
+class Kernels(NamedTuple):
+    means: Array  # [kernel]
+    deviations: Array  # [kernel]
+    sums: Array  # [slot, view, kernel, term]: Σ κ over a cluster's posts, see `kernels` and `gaussians`
+    anchors: Array  # [view, kernel]: the times that the Taylor series are centred on
+    powers: Array  # [view, kernel, term]: of the distance from the anchor
+    oldest: Array  # [view]: the first post in the sums
+
+
+class Alphas(NamedTuple):
+    """Kernel weights."""
+
+    mean: Array  # [slot, kernel]
+    evidence: Array  # [slot, sample] log weights, or [slot, kernel] expected counts
+    prior: Array  # [kernel]: the mean before any post
+    samples: Array  # [kernel, sample]
+    integrals: Array  # [sample]: α_s · ∫κ
+
+
+class Particles(NamedTuple):
+    weights: Array  # [particle]
+    choices: Array  # [place in the window, particle]: a slot
+    shares: Array  # [place in the window, particle]: of that choice in prior × text
+
+
+class State(NamedTuple):
+    parameters: Record
+    tally: Record
+    clusters: Array
+    history: History
+    index: Index
+    kernels: Kernels
+    alphas: Alphas
+    particles: Particles
+
+
+class Rows(NamedTuple):
+    """The clusters that the arriving post is scored against, one to a row."""
+
+    row_of: Array  # [slot], NONE outside a call
+    slots: Array  # [row]
+    rough: Array  # [row]
+    counts: Array  # [row, word of the post]: N_cv in the trunk
+    members: Array  # [row, particle]: a bit for each place in the window that is in the cluster
+    log_prior: Array  # [row, particle]
+    log_text: Array  # [row, particle]
+    scores: Array  # [row, particle]: prior × text, rescaled
+
+
+class Arrival(NamedTuple):
+    """What is worked out once about the arriving post."""
+
+    place_of: Array  # [word]: its place among the post's distinct words, NONE outside a call
+    repeats: Array  # [word of the post]: n_v
+    rarity: Array  # [word of the post]: 1 / p_v
+    counts: Array  # [word of the post]: N_cv of the cluster being scored
+    overlap: Array  # [place in the window, word of the post]: that word's count there
+    lengths: Array  # [place in the window]: words there
+    excitation: Array  # [place in the window, kernel]
+    kernel: Array  # [kernel]: spare
+    sample: Array  # [sample]: spare
+    gains: Array  # [particle]: log of what its weight is multiplied by
+    keep: Array  # [particle]: whether it survives
+
+
+class Output(NamedTuple):
+    counts: Record
+    outcomes: Array
+    decisions: Array
+    forced: Array  # the decisions to follow
+    events: Array
+    event_words: Array  # [event, rank]
+    event_alphas: Array  # [event, kernel]
+    ranks: Array  # [rank]: spare
+
+
+COUNTS = _record(outcomes="i8", events="i8", forced="i8")
+
+
+class Workspace(NamedTuple):
+    """Holds nothing between calls, so models share it."""
+
+    rows: Rows
+    arrival: Arrival
+    output: Output

@@ -1,0 +1,243 @@
+"""Building a model's arrays, and growing them before the compiled code runs."""
+
+import math
+import threading
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from pdhp.core import layout
+from pdhp.core.candidates import REACH
+from pdhp.core.index import rehash
+from pdhp.core.layout import NONE, TERMS, TOP_WORDS, Array, Record, State, Workspace
+from pdhp.settings import Settings
+
+
+def _record(dtype: np.dtype[Any], **values: float) -> Record:
+    record = np.zeros(1, dtype)[0]
+    for name, value in values.items():
+        record[name] = value
+    return record
+
+
+@lru_cache(maxsize=32)
+def _constants(settings: Settings) -> tuple[Record, Array, Array]:
+    """What never changes, and so is shared by all models with these settings."""
+    parameters = _record(
+        layout.PARAMETERS,
+        **{name: getattr(settings, name) for name in _COPIED},
+        weighting=("odds", "posterior").index(settings.weighting),
+        kernel=("exponential", "gaussian").index(settings.kernel),
+        text=("mixture", "dirichlet").index(settings.text),
+        gamma=settings.gamma if settings.new_cluster == "rate" else 0,
+        log_mass=math.log(settings.lambda0),
+        theta_total=settings.theta0 * settings.vocabulary_size,
+    )
+    count = len(settings.kernel_means)
+    # RandomState, unlike Generator, promises the same draws in every NumPy release.
+    random = np.random.RandomState(divmod(settings.seed, 2**32))
+    samples = random.dirichlet(np.full(count, settings.alpha0), settings.samples)
+    if not np.isfinite(samples).all():
+        raise ValueError(f"alpha0 = {settings.alpha0} is too small to draw samples from")
+    integrals = np.ones(count)
+    if settings.kernel == "gaussian":
+        pairs = zip(settings.kernel_means, settings.kernel_deviations, strict=True)
+        integrals = np.array([math.erfc(-mean / deviation / math.sqrt(2)) / 2 for mean, deviation in pairs])
+    return parameters, np.ascontiguousarray(samples.T), (samples * integrals).sum(axis=1)
+
+
+_COPIED = (
+    "r",
+    "horizon",
+    "seed",
+    "lag",
+    "resample_below",
+    "candidates",
+    "alpha0",
+    "beta",
+    "epsilon",
+    "theta0",
+)
+
+
+def empty_state(settings: Settings) -> State:
+    parameters, samples, integrals = _constants(settings)
+    count, window = len(settings.kernel_means), (settings.lag + 1, settings.particles)
+    views, terms = (2, TERMS) if settings.kernel == "gaussian" else (1, 1)
+    return State(
+        parameters,
+        _record(layout.TALLY, free_slot=NONE, free_posting=NONE, now=-math.inf),
+        np.zeros(0, layout.CLUSTER),
+        layout.History(np.zeros(1, layout.POST), np.zeros(1, layout.TOKEN)),
+        layout.Index(np.zeros(0, layout.WORD), np.zeros(0, layout.POSTING), np.full(1, NONE, np.int32)),
+        layout.Kernels(
+            np.array(settings.kernel_means, float),
+            np.array(settings.kernel_deviations, float),
+            np.zeros((0, views, count, terms)),
+            np.full((views, count), -math.inf),
+            np.zeros((views, count, terms)),
+            np.zeros(views, np.int64),
+        ),
+        layout.Alphas(
+            np.zeros((0, count)),
+            np.zeros((0, settings.samples or count)),
+            samples.mean(axis=1) if settings.samples else np.full(count, 1 / count),
+            samples,
+            integrals,
+        ),
+        layout.Particles(
+            np.full(settings.particles, 1 / settings.particles), np.zeros(window, np.int64), np.zeros(window)
+        ),
+    )
+
+
+def _power_of_two(needed: int) -> int:
+    return 1 << max(needed - 1, 0).bit_length()
+
+
+def grown(array: Array, needed: int) -> Array:
+    """With room for `needed` rows, and half as many again so that growing is rare."""
+    if len(array) >= needed:
+        return array
+    larger = np.zeros((needed + needed // 2, *array.shape[1:]), array.dtype)
+    larger.view(np.uint8)[: array.view(np.uint8).shape[0]] = array.view(np.uint8)
+    return larger
+
+
+def unrolled(ring: Array, start: int, end: int) -> Array:
+    """The items numbered from `start` to `end`, in order."""
+    at = start & (len(ring) - 1)
+    return np.concatenate(
+        [ring[at : at + end - start], ring[: max(at + end - start - len(ring), 0)]], dtype=ring.dtype
+    )
+
+
+def rolled(items: Array, start: int, needed: int) -> Array:
+    """A ring with room for `needed` items, holding `items` from number `start` on."""
+    ring = np.zeros(_power_of_two(needed), items.dtype)
+    at = start & (len(ring) - 1)
+    fits = min(len(items), len(ring) - at)
+    ring[at : at + fits], ring[: len(items) - fits] = items[:fits], items[fits:]
+    return ring
+
+
+def _grown_ring(ring: Array, start: int, end: int, more: int) -> Array:
+    needed = end - start + more
+    return ring if needed <= len(ring) else rolled(unrolled(ring, start, end), start, needed)
+
+
+def first_token(state: State, post: int) -> int:
+    """Where a post's words start in the ring of tokens."""
+    posts = state.history.posts
+    return int(
+        posts["start"][post & (len(posts) - 1)] if post < state.tally["fed"] else state.tally["tokens"]
+    )
+
+
+def rehashed(index: layout.Index, tally: Record) -> layout.Index:
+    index = index._replace(buckets=np.full(_power_of_two(len(index.postings)), NONE, np.int32))
+    rehash(index, tally)
+    return index
+
+
+def with_room(state: State, posts: int, tokens: int) -> tuple[State, int, int]:
+    """A state that can take this many more posts and tokens. Also returns how many of each it can take."""
+    tally = dict(zip(layout.TALLY.names or (), state.tally.item(), strict=True))
+    oldest_token = first_token(state, tally["oldest"])
+    history = layout.History(
+        _grown_ring(state.history.posts, tally["oldest"], tally["fed"], posts),
+        _grown_ring(state.history.tokens, oldest_token, tally["tokens"], tokens),
+    )
+    slots = tally["live"] + tally["fed"] - tally["settled"]
+    postings = tally["live_postings"] + tally["tokens"] - first_token(state, tally["settled"])
+    index = state.index._replace(postings=grown(state.index.postings, postings + tokens))
+    if len(index.postings) > len(index.buckets):
+        index = rehashed(index, state.tally)
+    state = state._replace(
+        clusters=grown(state.clusters, slots + posts),
+        history=history,
+        index=index,
+        kernels=state.kernels._replace(sums=grown(state.kernels.sums, slots + posts)),
+        alphas=state.alphas._replace(
+            mean=grown(state.alphas.mean, slots + posts), evidence=grown(state.alphas.evidence, slots + posts)
+        ),
+    )
+    return (
+        state,
+        min(len(history.posts) - tally["fed"] + tally["oldest"], _slots(state) - slots),
+        min(len(history.tokens) - tally["tokens"] + oldest_token, len(index.postings) - postings),
+    )
+
+
+def _slots(state: State) -> int:
+    return min(map(len, (state.clusters, state.kernels.sums, state.alphas.mean, state.alphas.evidence)))
+
+
+def _workspace(settings: Settings, slots: int, words: int, posts: int, length: int) -> Workspace:
+    particles, window, kernels = settings.particles, settings.lag + 1, len(settings.kernel_means)
+    rows = 1 + (min(slots, settings.candidates + window * particles) if settings.candidates else slots)
+    found = max(rows, REACH * length)
+    settled = posts + window
+    # A cluster may be reviewed and ended, and a post may cause its own event and a later review.
+    events = 2 * slots + 4 * settled
+    return Workspace(
+        layout.Rows(
+            np.full(slots, NONE, np.int32),
+            np.empty(found, np.int64),
+            np.empty(found),
+            np.empty((rows, length), np.int32),
+            np.empty((rows, particles), np.int64),
+            *np.empty((3, rows, particles)),
+        ),
+        layout.Arrival(
+            np.full(words, NONE, np.int32),
+            np.empty(length, np.int32),
+            np.empty(length),
+            np.empty(length),
+            np.empty((window, length), np.int32),
+            np.empty(window, np.int64),
+            np.empty((window, kernels)),
+            np.empty(kernels),
+            np.empty(settings.samples),
+            np.empty(particles),
+            np.empty(particles, np.bool_),
+        ),
+        layout.Output(
+            _record(layout.COUNTS),
+            np.empty(settled, layout.OUTCOME),
+            np.empty(settled, layout.DECISION),
+            np.empty(0, layout.DECISION),
+            np.empty(events, layout.EVENT),
+            np.empty((events, TOP_WORDS), np.int32),
+            np.empty((events, kernels)),
+            np.empty(TOP_WORDS),
+        ),
+    )
+
+
+class _Workspaces(threading.local):
+    def __init__(self) -> None:
+        self._held: dict[tuple[int, ...], tuple[tuple[int, ...], Workspace]] = {}
+
+    def fitting(self, settings: Settings, state: State, posts: int, length: int) -> Workspace:
+        """This thread's workspace, large enough for `posts` posts of `length` tokens."""
+        shape = (
+            settings.particles,
+            settings.lag,
+            settings.candidates,
+            settings.samples,
+            len(settings.kernel_means),
+        )
+        needed = len(state.clusters), len(state.index.words), posts, length
+        sizes, work = self._held.get(shape) or ((0, 0, 0, 0), None)
+        if work is None or any(map(int.__gt__, needed, sizes)):
+            sizes = tuple(max(size, _power_of_two(need)) for size, need in zip(sizes, needed, strict=True))
+            work = _workspace(settings, *sizes)
+            if len(self._held) >= 8:
+                self._held.clear()
+            self._held[shape] = sizes, work
+        return work
+
+
+workspaces = _Workspaces()

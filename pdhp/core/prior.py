@@ -1,0 +1,23 @@
+"""The powered prior: λ_c^r / Z for a live cluster and m / Z for a new one, with Z = m + Σ_c λ_c^r."""
+
+import math
+
+from pdhp.core.jit import jit
+from pdhp.core.layout import Record
+
+# Keeps 0^0 at 1, as the Uniform process needs.
+_TINY = 1e-300
+
+
+@jit
+def log_powered(intensity: float, r: float) -> float:
+    """log λ^r"""
+    return r * math.log(max(intensity, _TINY))
+
+
+@jit
+def log_new_mass(parameters: Record, rate: float) -> float:
+    """log m: a constant, or (γ × the stream's rate)^r."""
+    if parameters.gamma > 0:
+        return log_powered(parameters.gamma * rate, parameters.r)
+    return float(parameters.log_mass)

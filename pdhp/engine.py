@@ -1,0 +1,141 @@
+"""The bridge between Python's ids and words and the compiled sampler's numbers."""
+
+import math
+from collections.abc import Sequence
+from itertools import accumulate, chain, count
+from typing import get_args
+
+import numpy as np
+
+from pdhp.core import layout, memory
+from pdhp.core.layout import NONE, Array, Output, State
+from pdhp.core.sampler import step
+from pdhp.results import Assignment, Cluster, Event, Kind, Update
+from pdhp.settings import Settings
+from pdhp.vocabulary import Vocabulary
+from pdhp.words import Document
+
+HOUR = 3600.0
+_KINDS = get_args(Kind)
+
+
+def seconds(hours: float) -> float:
+    """To the millisecond, which undoes the rounding of the division by HOUR."""
+    return round(hours * 3_600_000) / 1000
+
+
+class Engine:
+    def __init__(self, settings: Settings, state: State, vocabulary: Vocabulary, ids: dict[int, str]) -> None:
+        self.settings = settings
+        self.state = state
+        self.vocabulary = vocabulary
+        self.ids = ids  # by post number: those unsettled, those that name a cluster, and headlines
+        self.forced = b""
+        self.fed, self.settled = int(state.tally["fed"]), int(state.tally["settled"])
+        self._post_room = self._token_room = -1
+        self._sweep_at = 0
+
+    def step(
+        self,
+        ids: Sequence[str],
+        hours: Array,
+        documents: Sequence[Document],
+        lag: int,
+        until: float = -math.inf,
+    ) -> Update:
+        """Feed posts, settle all but `lag`, and move the clock on to `until`."""
+        if len(self.ids) + len(self.vocabulary) > self._sweep_at:
+            self.sweep()
+        lengths = list(map(len, documents))
+        ends = np.fromiter(accumulate(lengths, initial=0), np.int64, len(ids) + 1)
+        total = sum(lengths)
+        tokens = np.fromiter(
+            map(self.vocabulary.__getitem__, chain.from_iterable(documents)), np.int32, total
+        )
+        self._make_room(len(ids), total)
+        self.ids.update(zip(count(self.fed), ids))
+        self.fed += len(ids)
+
+        work = memory.workspaces.fitting(self.settings, self.state, len(ids), max(lengths, default=0))
+        if self.forced:
+            forced = np.frombuffer(self.forced, layout.DECISION).copy()
+            work = work._replace(output=work.output._replace(forced=forced))
+        step(self.state, work, hours, ends, tokens, lag, until)
+        return self._update(work.output)
+
+    def _make_room(self, posts: int, tokens: int) -> None:
+        if posts > self._post_room or tokens > self._token_room:
+            self.state, self._post_room, self._token_room = memory.with_room(self.state, posts, tokens)
+        self._post_room -= posts
+        self._token_room -= tokens
+        if fresh := self.vocabulary.fresh:
+            known, index = len(self.vocabulary.tokens), self.state.index
+            if known > len(index.words):
+                index = index._replace(words=memory.grown(index.words, known))
+                self.state = self.state._replace(index=index)
+            for number, stem in fresh:
+                index.words[number] = stem, 0, NONE, number, 0
+            self.state.tally["words"] = known
+            fresh.clear()
+
+    def _update(self, output: Output) -> Update:
+        settled, events, forced = output.counts.item()
+        self.forced = self.forced[forced * layout.DECISION.itemsize :]
+        ids, assignments, headlines = self.ids, [], []
+        for number, (name, confidence, headline) in enumerate(
+            output.outcomes[:settled].tolist(), self.settled
+        ):
+            assignments.append(Assignment(ids[number], ids[name], name == number, confidence))
+            if headline:
+                headlines.append(number - self.settled)
+        self.settled += settled
+        return Update(
+            assignments, self._events(output, events), headlines, output.decisions[:settled].tobytes()
+        )
+
+    def _events(self, output: Output, events: int) -> list[Event]:
+        if not events:
+            return []
+        ids, spellings = self.ids, self.vocabulary.spellings
+        return [
+            Event(
+                _KINDS[kind],
+                Cluster(
+                    ids[name],
+                    size,
+                    [spellings[word] for word in words if word != NONE],
+                    ids[headline],
+                    intensity,
+                    alphas,
+                    seconds(first),
+                    seconds(last),
+                ),
+                after,
+                ids.get(into),
+            )
+            for (kind, after, name, into, size, headline, intensity, first, last), words, alphas in zip(
+                output.events[:events].tolist(),
+                output.event_words[:events].tolist(),
+                output.event_alphas[:events].tolist(),
+                strict=True,
+            )
+        ]
+
+    def sweep(self) -> None:
+        """Let go of the ids and words that nothing refers to. When this runs changes no result."""
+        state = self.state
+        clusters = state.clusters[state.clusters["size"] > 0][["name", "headline", "words"]]
+        numbers = chain(
+            clusters["name"].tolist(), clusters["headline"].tolist(), range(self.settled, self.fed)
+        )
+        self.ids = {number: self.ids[number] for number in numbers}
+
+        words = state.index.words[: len(self.vocabulary.tokens)]
+        used = (words["count"] > 0) | (words["posting"] != NONE)
+        waiting = memory.unrolled(
+            state.history.tokens, memory.first_token(state, self.settled), int(state.tally["tokens"])
+        )
+        used[waiting["word"]] = True
+        used[words["stem"][clusters["words"][clusters["words"] != NONE]]] = True
+        self.vocabulary.release(np.flatnonzero(~used[words["stem"]]).tolist())
+        self._sweep_at = 1000 + (len(self.ids) + len(self.vocabulary)) * 3 // 2

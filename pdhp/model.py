@@ -1,0 +1,140 @@
+"""The model as users call it."""
+
+import math
+from collections.abc import Iterable, Sequence
+from operator import le
+from typing import Any, Self
+
+import numpy as np
+
+from pdhp import readout, storage
+from pdhp.core import memory
+from pdhp.engine import HOUR, Engine
+from pdhp.results import Assignment, Cluster, Update
+from pdhp.settings import Settings
+from pdhp.vocabulary import Vocabulary
+from pdhp.words import Document, tokeniser
+
+# A title, or ready-made tokens that are taken as they are.
+Text = str | Sequence[str]
+
+# Posts to one call of the compiled code, which bounds the memory set aside for it.
+_STEP = 1024
+_NO_TIMES = np.zeros(0)
+_MAX_SECONDS = 1e12
+
+
+class Model:
+    """One stream's clusters. Times are in seconds and must not decrease.
+
+    >>> model = Model(r=1.0)
+    >>> posts = [("a", 0, "Comet Ardal seen"), ("b", 60, "Flour tax passes"), ("c", 90, "Comet Ardal fades")]
+    >>> [assignment.cluster for assignment in model.cluster(posts)]
+    ['a', 'b', 'a']
+    >>> Model.from_bytes(model.to_bytes()).clusters()[0].words[:2]
+    ['comet', 'ardal']
+    """
+
+    def __init__(self, settings: Settings | None = None, /, **given: Any) -> None:
+        if settings is not None and given:
+            raise TypeError("give a Settings object or single settings, not both")
+        self.settings = Settings.of(**given) if settings is None else settings
+        self._tokeniser = tokeniser(self.settings.language)
+        self._engine = Engine(self.settings, memory.empty_state(self.settings), Vocabulary(), {})
+        self._now = -_MAX_SECONDS
+
+    def add(self, id: str, time: float, text: Text) -> Assignment:
+        """Cluster one post, at once and for good."""
+        return self.feed([id], [time], self._documents([text]), flush=True).assignments[-1]
+
+    def cluster(self, posts: Iterable[tuple[str, float, Text]]) -> list[Assignment]:
+        """Cluster posts given as (id, time, text). Each is settled with the next `lag` in view."""
+        ids, times, texts = list(zip(*posts, strict=True)) or ((), (), ())
+        waiting = self.pending
+        return self.feed(ids, times, self._documents(texts), flush=True).assignments[waiting:]
+
+    def _documents(self, texts: Sequence[Text]) -> list[Document]:
+        titles = [text if isinstance(text, str) else "" for text in texts]
+        return self._tokeniser.documents(
+            titles, words=[None if isinstance(text, str) else text for text in texts]
+        )
+
+    def feed(
+        self,
+        ids: Sequence[str],
+        times: Sequence[float],
+        documents: Sequence[Document],
+        *,
+        flush: bool = False,
+    ) -> Update:
+        """Take tokenised posts and return what settled. The last `lag` posts wait, unless `flush` is set."""
+        if not len(ids) == len(times) == len(documents):
+            raise ValueError(f"got {len(ids)} ids, {len(times)} times and {len(documents)} documents")
+        self._check_order(times)
+        hours = np.array(times, float) / HOUR
+        lag, step = self.settings.lag, self._engine.step
+        if len(ids) <= _STEP:
+            return step(ids, hours, documents, 0 if flush else lag)
+        parts = [slice(start, start + _STEP) for start in range(0, len(ids), _STEP)]
+        updates = [step(ids[part], hours[part], documents[part], lag) for part in parts]
+        return Update.joined([*updates, self.flush()] if flush else updates)
+
+    def _check_order(self, times: Sequence[float]) -> None:
+        steps = [self._now, *times, _MAX_SECONDS]
+        if not all(map(le, steps, steps[1:])):
+            for before, time in zip(steps, times, strict=False):
+                if not abs(time) <= _MAX_SECONDS:
+                    raise ValueError(f"{time} is not a time in seconds")
+                if time < before:
+                    raise ValueError(
+                        f"times must not decrease, but {time} comes after {before}: sort the posts"
+                    )
+        self._now = float(steps[-2])
+
+    def flush(self) -> Update:
+        """Settle every post that is waiting."""
+        return self._engine.step((), _NO_TIMES, (), 0)
+
+    def advance(self, time: float) -> Update:
+        """Settle every post and move the clock on, ending the clusters that pass their horizon."""
+        self._check_order([max(time, self._now)])
+        return self._engine.step((), _NO_TIMES, (), 0, time / HOUR if self._engine.fed else -math.inf)
+
+    def replay(self, decisions: bytes) -> None:
+        """Make the next posts settle as `Update.decisions` recorded, whatever the particles would choose."""
+        self._engine.forced += decisions
+
+    @property
+    def pending(self) -> int:
+        """Posts fed but not settled."""
+        return self._engine.fed - self._engine.settled
+
+    @property
+    def live(self) -> int:
+        """Clusters that have not ended."""
+        return int(self._engine.state.tally["live"])
+
+    def clusters(self) -> list[Cluster]:
+        """The live clusters, largest first."""
+        return readout.clusters(self._engine)
+
+    def to_bytes(self) -> bytes:
+        engine = self._engine
+        engine.sweep()
+        extras = {
+            "now": self._now,
+            "vocabulary": engine.vocabulary.tokens,
+            "numbers": list(engine.ids),
+            "ids": list(engine.ids.values()),
+        }
+        return storage.dump(self.settings, engine.state, extras)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        """Open what `to_bytes` saved. Anything else raises ValueError."""
+        settings, state, extras = storage.load(data)
+        model = cls(settings)
+        ids = dict(zip(extras["numbers"], extras["ids"], strict=True))
+        model._engine = Engine(settings, state, Vocabulary(extras["vocabulary"]), ids)
+        model._now = extras["now"]
+        return model

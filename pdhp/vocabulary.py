@@ -1,0 +1,38 @@
+"""An open vocabulary: tokens get numbers as they come and give them back once unused."""
+
+from collections.abc import Iterable
+
+from pdhp.words import SPELT
+
+
+class Vocabulary(dict[str, int]):
+    """Token to number. No result depends on which number a token has."""
+
+    def __init__(self, tokens: Iterable[str | None] = ()) -> None:
+        self.tokens = list(tokens)
+        super().__init__((token, i) for i, token in enumerate(self.tokens) if token is not None)
+        self.spellings = [(token or "").rpartition(SPELT)[2] for token in self.tokens]
+        self._free = [i for i, token in enumerate(self.tokens) if token is None]
+        # The (number, number of its stem) of tokens that the arrays have yet to learn.
+        self.fresh: list[tuple[int, int]] = []
+
+    def __missing__(self, token: str) -> int:
+        stem, spelt, spelling = token.partition(SPELT)
+        stem_number = self[stem] if spelt else -1
+        if not self._free:
+            self._free.append(len(self.tokens))
+            self.tokens.append(None)
+            self.spellings.append("")
+        number = self[token] = self._free.pop()
+        self.tokens[number] = token
+        self.spellings[number] = spelling if spelt else token
+        self.fresh.append((number, stem_number if spelt else number))
+        return number
+
+    def release(self, numbers: Iterable[int]) -> None:
+        for number in numbers:
+            if (token := self.tokens[number]) is not None:
+                del self[token]
+                self.tokens[number] = None
+                self.spellings[number] = ""
+                self._free.append(number)
