@@ -1,0 +1,162 @@
+"""From the paths that a user gives to blocks of decompressed bytes."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import re
+import stat
+import sys
+import zlib
+from collections.abc import Callable, Generator, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+if sys.version_info >= (3, 14):
+    from compression import zstd as zstd
+else:
+    from backports import zstd as zstd
+
+StrPath = str | os.PathLike[str]
+
+BLOCK_BYTES = 2**20
+_WINDOW_LOG = 31  # Pushshift's archives use a 2 GiB window, which zstd refuses unless asked.
+_DATA_NAME = re.compile(
+    r".*\.(jsonl?|ndjson|csv|tsv|parquet|zstd?|zst_blocks|gz|bz2|xz)|RS_[^.]*|[^.]*_submissions",
+    re.IGNORECASE,
+)
+
+
+class FileError(ValueError):
+    """A fault that ends the reading of a whole file."""
+
+
+class BrokenArchiveError(FileError):
+    """A compressed file that is cut off or damaged."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file or a pipe."""
+
+    path: Path | None  # None for standard input
+    size: int | None  # None for a pipe
+
+    @property
+    def name(self) -> str:
+        return "standard input" if self.path is None else str(self.path)
+
+    def open(self) -> io.BufferedReader:
+        # Not sys.stdin's own buffer: Python aborts at exit if a thread is waiting on that.
+        return self.path.open("rb") if self.path else open(sys.stdin.fileno(), "rb", closefd=False)
+
+
+def find_sources(paths: Iterable[StrPath], warn: Callable[[str], None]) -> list[Source]:
+    """Expand folders, and fail on a missing file before anything is read."""
+    sources: list[Source] = []
+    for given in paths:
+        path = None if given == "-" else Path(given)
+        if path and path.is_dir():
+            found = _folder(path, warn)
+            if not found:
+                raise FileError(f"{path}: the folder holds no JSON, CSV, TSV, Parquet or compressed file")
+            sources += found
+        else:
+            sources.append(_source(path))
+    return sources
+
+
+def refuse_overwrite(output: Path, paths: Iterable[StrPath]) -> None:
+    """Raise `ValueError` if writing `output` would replace an input, or add one to an input folder."""
+    for given in paths:
+        if given != "-" and Path(given).is_dir():
+            if Path(given).resolve() in output.resolve().parents:
+                raise ValueError(
+                    f"the output {output} is inside the input folder {given}; write it elsewhere"
+                )
+            inputs = [source.path for source in _folder(Path(given), lambda _: None)]
+        else:
+            inputs = [None if given == "-" else Path(given)]
+        if output.is_file() and any(os.path.samestat(output.stat(), _stat(path)) for path in inputs):
+            raise ValueError(f"the output {output} is also an input; write it elsewhere")
+
+
+def read_blocks(file: io.BufferedReader, advance: Callable[[int], None]) -> Generator[bytes, None, None]:
+    """Yield the file's bytes as they come, and tell `advance` how far the file itself was read."""
+    stream = _decompressed(file)
+    seekable, position = file.seekable(), 0
+    try:
+        while block := stream.read1(BLOCK_BYTES):
+            if seekable:
+                advance(file.tell() - position)
+                position = file.tell()
+            yield block
+    except EOFError:
+        raise BrokenArchiveError("the archive is cut off") from None
+    except (zstd.ZstdError, lzma.LZMAError, zlib.error, OSError) as error:
+        # gzip and bz2 report damage as an OSError with no number.
+        if isinstance(error, OSError) and error.errno:
+            raise
+        raise BrokenArchiveError(f"the archive is damaged ({error})") from None
+
+
+def split_lines(blocks: Iterable[bytes], limit: int) -> Iterator[list[bytes]]:
+    """Yield each block's finished lines. Of a line over `limit`, only a start longer than that is kept."""
+    pieces: list[bytes] = []
+    held = 0
+    for block in blocks:
+        # readlines is many times faster than splitlines, which only files with bare CRs need.
+        lines = io.BytesIO(block).readlines() if b"\n" in block else block.splitlines(keepends=True)
+        rest = b"" if not lines or lines[-1].endswith(b"\n") else lines.pop()
+        if pieces and pieces[-1].endswith(b"\r") and b"\n" not in block:
+            lines.insert(0, b"")
+        if lines:
+            lines[0] = b"".join([*pieces, lines[0]])
+            pieces, held = [], 0
+            yield lines
+        if rest and held <= limit:
+            pieces.append(rest)
+            held += len(rest)
+    if pieces:
+        yield [b"".join(pieces)]
+
+
+def _decompressed(file: io.BufferedReader) -> io.BufferedIOBase:
+    magic = file.peek(6)
+    if magic.startswith(b"\x28\xb5\x2f\xfd") or magic[1:4] == b"\x2a\x4d\x18":  # pzstd's skippable frame
+        return zstd.ZstdFile(file, options={zstd.DecompressionParameter.window_log_max: _WINDOW_LOG})
+    if magic.startswith(b"\x1f\x8b"):
+        return gzip.GzipFile(fileobj=file)
+    if magic.startswith(b"BZh"):
+        return bz2.BZ2File(file)
+    if magic.startswith(b"\xfd7zXZ"):
+        return lzma.LZMAFile(file)
+    return file
+
+
+def _stat(path: Path | None) -> os.stat_result:
+    return path.stat() if path else os.fstat(sys.stdin.fileno())
+
+
+def _source(path: Path | None) -> Source:
+    status = _stat(path)
+    if path and path.suffix == ".zst_blocks":
+        raise FileError(
+            f"{path}: Arctic Shift's .zst_blocks is a container of its own; use the .zst download"
+        )
+    return Source(path, status.st_size if stat.S_ISREG(status.st_mode) else None)
+
+
+def _folder(folder: Path, warn: Callable[[str], None]) -> list[Source]:
+    sources: list[Source] = []
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith("."):
+            continue
+        if path.is_dir():
+            sources += _folder(path, warn)
+        elif _DATA_NAME.fullmatch(path.name):
+            sources.append(_source(path))
+        else:
+            warn(f"{path}: passed over, since its name is not a data file's")
+    return sources
