@@ -1,0 +1,134 @@
+import random
+
+import msgspec
+import pytest
+
+from tests.pipeline.support import (
+    DAY,
+    HOUR,
+    NOW,
+    START,
+    YEAR_2099,
+    Record,
+    by_id,
+    ended,
+    joined,
+    opened_at,
+    post,
+    steady,
+    through,
+)
+from worker.pipeline import Pipeline
+
+
+def on_time(output, posts):
+    opened = opened_at(output)
+    return all(opened.get(p.id) == p.created_utc - START for p in posts)
+
+
+def test_a_late_post_is_clustered_at_the_clock_and_an_older_one_is_too_old():
+    out = through(steady("a", 5, 0), [post("late", 240 - 72 * HOUR), post("old", 239 - 72 * HOUR)])
+    outcomes = by_id(out)
+    assert (outcomes["late"].late, outcomes["late"].created_utc) == (True, START + 240 - 72 * HOUR)
+    assert opened_at(out)["late"] == 240
+    assert (outcomes["old"].skipped, outcomes["old"].cluster) == ("too old", None)
+    assert not outcomes["a4"].late
+
+
+@pytest.mark.parametrize(("ahead", "expected"), [(HOUR, HOUR), (HOUR + 1, 0)])
+def test_a_post_dated_over_an_hour_after_its_sending_never_moves_the_clock(ahead, expected):
+    pipeline = Pipeline({})
+    posts = [post("a", 0), *(post(f"b{i}", ahead) for i in range(9))]
+    sent = [Record(msgspec.json.encode(p), offset, START * 1000) for offset, p in enumerate(posts)]
+    out = joined([pipeline.feed_records(sent), pipeline.flush()])
+    assert opened_at(out) == {"a": 0} | {f"b{i}": expected for i in range(9)}
+    assert not any(assignment.late for assignment in out.assignments)
+
+
+def test_for_files_the_present_stands_in_for_the_time_of_sending():
+    pipeline = Pipeline({})
+    out = joined([pipeline.feed([post("a", 0), *steady("b", 9, DAY)], START), pipeline.flush()])
+    assert set(opened_at(out).values()) == {0}
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_scattered_wrong_dates_touch_no_other_post(seed):
+    rng = random.Random(seed)
+    good = steady("a", 300, 0)
+    bursts = [[]]
+    for number, item in enumerate(good):
+        bursts[-1].append(item)
+        if number > 3 and rng.random() < 0.08:
+            bursts[-1].append(post(f"stray{number}", rng.choice([-START, 400 * DAY, 400 * DAY, YEAR_2099])))
+        if number > 3 and rng.random() < seed / 100:
+            bursts.append([])
+    out = through(*bursts)
+    assert on_time(out, good)
+    assert len(out.assignments) == sum(map(len, bursts))
+    # A post dated 1970 that is sorted to the very start is a stream's first post, followed by a long gap.
+    assert ended(out) <= {p.id for p in bursts[0] if p.created_utc == 0}
+
+
+def test_one_wrong_post_delivered_many_times_does_not_agree_with_itself():
+    after = steady("b", 5, HOUR)
+    assert on_time(through(steady("a", 5, 0), [post("stray", 400 * DAY)] * 9, after), after)
+
+
+def test_a_post_some_hours_ahead_makes_no_post_of_a_backlog_late():
+    good = steady("a", 300, 0)
+    assert on_time(through([*good[:9], post("stray", 21 * HOUR), *good[9:]]), good)
+
+
+@pytest.mark.parametrize("time", [-START, 1000 - START, 400 * DAY, YEAR_2099])
+def test_a_wrong_first_post_does_not_fix_the_clock(time):
+    good, stray = steady("a", 9, 0), post("stray", time)
+    out = through([stray], good, [stray])
+    assert on_time(out, good)
+    assert sum(a.id == "stray" and a.cluster is not None for a in out.assignments) == 1
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_real_gap_moves_the_clock_from_its_first_post_and_ends_the_old_clusters(order):
+    before, after = steady("a", 5, 0), steady("b", 5, 30 * DAY)
+    out = through((before + after)[::order])
+    assert on_time(out, before + after)
+    assert ended(out) == {p.id for p in before}
+
+
+def test_posts_that_come_one_by_one_move_the_clock_once_three_agree():
+    out = through(steady("a", 5, 0), *([p] for p in steady("b", 4, 30 * DAY)))
+    assert [opened_at(out)[f"b{i}"] for i in range(4)] == [240, 240, 30 * DAY + 120, 30 * DAY + 180]
+
+
+def test_the_clock_keeps_up_with_a_stream_whose_every_gap_exceeds_the_horizon():
+    posts = [post(i, 4 * DAY * i) for i in range(20)]
+    assert on_time(through(posts), posts[:-2])
+    assert opened_at(through(*([p] for p in posts)))["19"] == 4 * DAY * 17
+
+
+def test_a_rare_stream_is_dated_by_the_company_it_keeps():
+    busy = [post(f"a{i}", HOUR * i) for i in range(400)]
+    rare = [post(f"r{i}", 73 * HOUR * i, stream="rare") for i in range(5)]
+    assert on_time(through(sorted(busy + rare, key=lambda p: p.created_utc)), busy + rare)
+
+
+def test_a_quiet_streams_clusters_end_by_its_partitions_clock():
+    pipeline, quiet = Pipeline({}), steady("q", 3, 0, "quiet")
+    assert not ended(through(quiet, [post(f"a{i}", i * HOUR) for i in range(70)], pipeline=pipeline))
+    out = through([post("b", 73 * HOUR)], pipeline=pipeline)
+    assert {e.cluster for e in out.events if (e.event, e.stream) == ("ended", "quiet")} == {"q0", "q1", "q2"}
+    assert list(pipeline.models) == ["all"]
+    assert [a.skipped for a in through(quiet, pipeline=pipeline).assignments] == ["too old"] * 3
+
+
+def test_a_backfill_runs_beside_a_live_stream():
+    live, old = steady("live", 200, NOW - START - DAY, "live"), steady("old", 200, 0, "old")
+    mixed = [p for pair in zip(live[5:], old[5:], strict=True) for p in pair]
+    stray = post("stray", NOW - START - DAY, stream="old")
+    out = through(live[:5], old[:5], [*mixed[:99], stray], mixed[99:])
+    assert on_time(out, live + old)
+    assert not ended(out)
+
+
+def test_a_wrong_date_in_a_new_stream_ends_no_other_streams_clusters():
+    assert not ended(through(steady("a", 5, 0), [post("stray", 400 * DAY, stream="new")]))

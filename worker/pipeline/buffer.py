@@ -1,0 +1,92 @@
+"""The reorder buffer. It releases by count, so that neither batches nor pauses can change the order."""
+
+from collections.abc import Sequence
+from itertools import count
+
+import msgspec
+
+from topics.records import Post
+
+# A post that arrives up to this many places late still leaves in order.
+DEPTH = 1024
+# A post that is still not among the oldest after this many times DEPTH arrivals is dated ahead. It is let
+# go, since such posts would otherwise pile up until they filled the buffer.
+PATIENCE = 4
+
+# Time, length of id and id are the order. Then the arrival number, the post, and whether its date may move a
+# clock. Plain tuples, because they sort fastest.
+Entry = tuple[int | float, int, str, int, Post, bool]
+
+
+class ReorderBuffer(msgspec.Struct):
+    """Fills to twice its depth, then releases the older half.
+
+    One sort of nearly sorted posts costs far less than a heap, and hands the models large batches.
+    """
+
+    held: list[Entry] = []
+    fresh: list[Entry] = []
+    arrived: int = 0
+
+    def __len__(self) -> int:
+        return len(self.held) + len(self.fresh)
+
+    @property
+    def room(self) -> int:
+        """How many more posts make a release due."""
+        return max(2 * DEPTH - len(self), 0)
+
+    def add(self, posts: Sequence[Post], latest: Sequence[float]) -> None:
+        """Take posts, each with the latest date that it can truly have."""
+        self.fresh += [
+            (post.created_utc, len(post.id), post.id, number, post, post.created_utc <= limit)
+            for number, post, limit in zip(count(self.arrived), posts, latest, strict=False)
+        ]
+        self.arrived += len(posts)
+
+    def arrivals(self) -> list[Entry]:
+        """What was added since this was last asked, in that order. Ask before each release."""
+        fresh, self.fresh = self.fresh, []
+        self.held += fresh
+        return fresh
+
+    def release(self, everything: bool) -> list[Entry]:
+        self.held.sort()
+        cut = len(self.held) if everything else max(len(self.held) - DEPTH, 0)
+        released, self.held = self.held[:cut], self.held[cut:]
+        due = self.arrived - PATIENCE * DEPTH
+        if any(entry[3] < due for entry in self.held):
+            released += self._overdue(due)
+        return released
+
+    def _overdue(self, due: int) -> list[Entry]:
+        overdue: list[Entry] = []
+        kept: list[Entry] = []
+        overtaken: set[str] = set()
+        for entry in self.held:
+            stream = entry[4].stream
+            if entry[3] >= due:
+                kept.append(entry)
+                overtaken.add(stream)
+            else:
+                # Moving the clock past posts of its own stream would make them late.
+                overdue.append((*entry[:5], False) if stream in overtaken else entry)
+        self.held = kept
+        return overdue
+
+    def take(self, numbers: list[list[int]]) -> list[list[Entry]]:
+        """Release the posts with these arrival numbers, whatever their order."""
+        held = {entry[3]: entry for entry in self.held}
+        taken = [[held.pop(number) for number in group] for group in numbers]
+        self.held = sorted(held.values())
+        return taken
+
+
+def by_stream(entries: list[Entry]) -> dict[str, list[Entry]]:
+    groups: dict[str, list[Entry]] = {}
+    for entry in entries:
+        try:
+            groups[entry[4].stream].append(entry)
+        except KeyError:
+            groups[entry[4].stream] = [entry]
+    return groups

@@ -1,0 +1,14 @@
+"""What a call to the pipeline gives its driver to publish."""
+
+import msgspec
+
+from topics.records import Assignment, ClusterEvent, Rejected
+
+
+class Output(msgspec.Struct):
+    """`decisions` is what `Pipeline.replay` needs to redo the call just as it was published."""
+
+    assignments: list[Assignment] = []
+    events: list[ClusterEvent] = []
+    rejected: list[Rejected] = []
+    decisions: bytes = b""

@@ -1,0 +1,132 @@
+"""One stream: feeds its model, and turns what the model settles into records."""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+import msgspec
+
+from pdhp import Model
+from pdhp.results import Update
+from pdhp.settings import Settings
+from pdhp.words import Document
+from topics.records import Assignment, ClusterEvent, Post
+from worker.pipeline.buffer import Entry
+from worker.pipeline.decisions import Tape, Verdicts
+from worker.pipeline.output import Output
+from worker.pipeline.timeline import Timeline
+from worker.pipeline.titles import Titles
+
+HOUR = 3600.0
+
+
+class Window(msgspec.Struct):
+    """The posts that the model has been fed and has not settled, and the time of the last one fed."""
+
+    posts: list[Post] = []
+    late: list[bool] = []
+    time: float = 0.0
+
+
+def _utc(time: float) -> int | float:
+    whole = int(time)
+    return whole if whole == time else time
+
+
+class Stream:
+    """A model lives until a horizon passes without a post. By then all its clusters have ended.
+
+    The next post starts a new one, whether the pause was noticed by that post or by the partition's clock. So
+    a quiet stream costs little, and its clusters do not depend on which streams share its partition.
+    """
+
+    __slots__ = ("horizon", "model", "name", "settings", "timeline", "titles", "window")
+
+    def __init__(self, name: str, settings: Settings) -> None:
+        self.name = name
+        self.settings = settings
+        self.horizon = settings.horizon * HOUR
+        self.timeline = Timeline()
+        self.window = Window()
+        self.titles = Titles()
+        self.model: Model | None = None
+
+    def take(
+        self, entries: list[Entry], documents: list[Document], verdicts: Verdicts, tape: Tape, out: Output
+    ) -> list[Assignment]:
+        """Carry out the verdicts on these posts, and return the outcomes of those skipped."""
+        self.timeline.follow(entries, verdicts, self.horizon)
+        posts = [entry[4] for entry in entries]
+        times = [entry[0] for entry in entries]
+        skipped = []
+        for place, (skip, clock) in verdicts.items():
+            post, times[place] = posts[place], clock
+            if skip:
+                skipped.append(
+                    Assignment(
+                        post.id, self.name, post.subreddit, post.created_utc, None, False, None, False, skip
+                    )
+                )
+        if skipped:
+            kept = [place for place in range(len(posts)) if place not in verdicts or not verdicts[place][0]]
+            posts = [posts[place] for place in kept]
+            times = [times[place] for place in kept]
+            documents = [documents[place] for place in kept]
+
+        steps = enumerate(pairwise([self.window.time, *times]))
+        pauses = [place for place, (a, b) in steps if not a <= b <= a + self.horizon]
+        for number, (start, stop) in enumerate(pairwise([0, *pauses, len(posts)])):
+            if number:
+                self.close(tape, out)
+            if start < stop:
+                self._feed(posts[start:stop], times[start:stop], documents[start:stop], tape, out)
+        if self.timeline.clock > self.window.time + self.horizon:
+            self.close(tape, out)
+        return skipped
+
+    def flush(self, tape: Tape, out: Output) -> None:
+        self._settle(Model.flush, tape, out)
+
+    def close(self, tape: Tape, out: Output) -> None:
+        """Settle every post, end every cluster and free the model."""
+        self._settle(lambda model: model.advance(self.window.time + self.horizon + 1), tape, out)
+        self.model, self.titles = None, Titles()
+
+    def _feed(
+        self, posts: list[Post], times: list[float], documents: list[Document], tape: Tape, out: Output
+    ) -> None:
+        if self.model is None:
+            self.model = Model(self.settings)
+        self.window.posts += posts
+        self.window.late += [post.created_utc < time for post, time in zip(posts, times, strict=True)]
+        self.window.time = float(times[-1])
+        self._settle(lambda model: model.feed([post.id for post in posts], times, documents), tape, out)
+
+    def _settle(self, call: Callable[[Model], Update], tape: Tape, out: Output) -> None:
+        if self.model is None:
+            return
+        update = tape.settle(self.model, call)
+        name, window = self.name, self.window
+        out.assignments += [
+            Assignment(
+                post.id, name, post.subreddit, post.created_utc, a.cluster, a.new, a.confidence, late, None
+            )
+            for a, post, late in zip(update.assignments, window.posts, window.late, strict=False)
+        ]
+        for event, headline in zip(update.events, self.titles.name(update, window.posts), strict=True):
+            c = event.cluster
+            out.events.append(
+                ClusterEvent(
+                    event.kind,
+                    name,
+                    c.id,
+                    c.size,
+                    c.words,
+                    headline,
+                    c.intensity,
+                    c.kernel_weights,
+                    _utc(c.first),
+                    _utc(c.last),
+                    event.into,
+                )
+            )
+        del window.posts[: len(update.assignments)], window.late[: len(update.assignments)]
