@@ -1,0 +1,83 @@
+"""How well clusters agree with known labels."""
+
+from collections.abc import Hashable, Sequence
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+Counts = NDArray[np.int64]
+
+
+class Scores(msgspec.Struct, frozen=True):
+    """Each is 1 for a perfect match. NMI divides by the entropies' mean, which makes it equal V-measure."""
+
+    bcubed_f: float
+    bcubed_precision: float
+    bcubed_recall: float
+    nmi: float
+    ari: float
+    v_measure: float
+    homogeneity: float
+    completeness: float
+
+
+def _codes(values: Sequence[Hashable]) -> Counts:
+    codes: dict[Hashable, int] = {}
+    return np.array([codes.setdefault(value, len(codes)) for value in values], np.int64)
+
+
+def _entropy(counts: Counts) -> float:
+    shares = counts / counts.sum()
+    return float(-(shares * np.log(shares)).sum())
+
+
+def _pairs(counts: Counts) -> int:
+    return int((counts * (counts - 1) // 2).sum())
+
+
+def _harmonic_mean(a: float, b: float) -> float:
+    return 2 * a * b / (a + b) if a + b else 0.0
+
+
+def _share(part: float, whole: float) -> float:
+    """`whole` is 0 only where there is nothing to get wrong."""
+    return min(part / whole, 1.0) if whole else 1.0
+
+
+def _adjusted_rand(cells: Counts, labels: Counts, clusters: Counts) -> float:
+    """(index − expected) / (maximum − expected) over pairs of items, in Python's unbounded integers."""
+    both, a, b, total = _pairs(cells), _pairs(labels), _pairs(clusters), _pairs(cells.sum(keepdims=True))
+    return _share(2 * (both * total - a * b), (a + b) * total - 2 * a * b)
+
+
+def score(labels: Sequence[Hashable], clusters: Sequence[Hashable]) -> Scores:
+    """Compare each item's true label with its cluster.
+
+    >>> scores = score("aabb", [1, 1, 1, 2])
+    >>> round(scores.bcubed_precision, 3), scores.bcubed_recall, scores.ari
+    (0.667, 0.75, 0.0)
+    """
+    if len(labels) != len(clusters) or not len(labels):
+        raise ValueError(f"need one cluster for each label, not {len(clusters)} for {len(labels)}")
+    rows, columns = _codes(labels), _codes(clusters)
+    label_sizes, cluster_sizes = np.bincount(rows), np.bincount(columns)
+    # Only the occupied cells of the contingency table: there may be as many clusters as items.
+    places, cells = np.unique(rows * len(cluster_sizes) + columns, return_counts=True)
+    row, column = np.divmod(places, len(cluster_sizes))
+
+    precision = float((cells**2 / cluster_sizes[column]).sum() / len(rows))
+    recall = float((cells**2 / label_sizes[row]).sum() / len(rows))
+    of_labels, of_clusters = _entropy(label_sizes), _entropy(cluster_sizes)
+    mutual = max(of_labels + of_clusters - _entropy(cells), 0.0)
+    homogeneity, completeness = _share(mutual, of_labels), _share(mutual, of_clusters)
+    return Scores(
+        bcubed_f=_harmonic_mean(precision, recall),
+        bcubed_precision=precision,
+        bcubed_recall=recall,
+        nmi=_share(2 * mutual, of_labels + of_clusters),
+        ari=_adjusted_rand(cells, label_sizes, cluster_sizes),
+        v_measure=_harmonic_mean(homogeneity, completeness),
+        homogeneity=homogeneity,
+        completeness=completeness,
+    )
