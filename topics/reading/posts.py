@@ -51,6 +51,7 @@ class Input:
         self.streams: set[str] = set()  # of the files' posts
         self._files = [source for source in sources if source.size is not None]
         self._pipes = [source for source in sources if source.size is None]
+        self.has_pipes = bool(self._pipes)
         self._options = options
         self._report = report
         self._unmatched = set(options.subreddits)

@@ -1,0 +1,5 @@
+"""Sends posts to the submission topic."""
+
+from topics.ingest.sender import IngestOptions, Sent, ingest
+
+__all__ = ["IngestOptions", "Sent", "ingest"]
