@@ -69,10 +69,10 @@ class Engine:
         self._post_room -= posts
         self._token_room -= tokens
         if fresh := self.vocabulary.fresh:
-            known, index = len(self.vocabulary.tokens), self.state.index
+            known, index = len(self.vocabulary.tokens), self.state.lexicon
             if known > len(index.words):
                 index = index._replace(words=memory.grown(index.words, known))
-                self.state = self.state._replace(index=index)
+                self.state = self.state._replace(lexicon=index)
             for number, stem in fresh:
                 index.words[number] = stem, 0, NONE, number, 0
             self.state.tally["words"] = known
@@ -130,7 +130,7 @@ class Engine:
         )
         self.ids = {number: self.ids[number] for number in numbers}
 
-        words = state.index.words[: len(self.vocabulary.tokens)]
+        words = state.lexicon.words[: len(self.vocabulary.tokens)]
         used = (words["count"] > 0) | (words["posting"] != NONE)
         waiting = memory.unrolled(
             state.history.tokens, memory.first_token(state, self.settled), int(state.tally["tokens"])

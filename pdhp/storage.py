@@ -30,8 +30,8 @@ def _tables(state: State) -> dict[str, Array]:
         "tokens": memory.unrolled(
             state.history.tokens, memory.first_token(state, tally["oldest"]), tally["tokens"]
         ),
-        "words": state.index.words[: tally["words"]],
-        "postings": state.index.postings[: tally["postings"]],
+        "words": state.lexicon.words[: tally["words"]],
+        "postings": state.lexicon.postings[: tally["postings"]],
         "kernel_sums": kernels.sums[:slots],
         "kernel_anchors": kernels.anchors,
         "kernel_powers": kernels.powers,
@@ -64,7 +64,11 @@ def dump(settings: Settings, state: State, extras: dict[str, Any]) -> bytes:
             **extras,
         }
     )
-    parts = [_PREFIX.pack(_MAGIC, VERSION, len(header)), header, *(c.ravel().data for c in columns.values())]
+    parts: list[bytes | memoryview] = [
+        _PREFIX.pack(_MAGIC, VERSION, len(header)),
+        header,
+        *(c.ravel().data for c in columns.values()),
+    ]
     checksum = 0
     for part in parts:
         checksum = zlib.crc32(part, checksum)
@@ -106,7 +110,7 @@ def load(data: bytes) -> tuple[Settings, State, dict[str, Any]]:
     posts, tokens = table("posts", layout.POST), table("tokens", layout.TOKEN)
     for name, window in ("choices", state.particles.choices), ("shares", state.particles.shares):
         window[: len(columns[name])] = columns[name]
-    index = state.index._replace(
+    index = state.lexicon._replace(
         words=table("words", layout.WORD), postings=table("postings", layout.POSTING)
     )
     state = state._replace(
@@ -116,7 +120,7 @@ def load(data: bytes) -> tuple[Settings, State, dict[str, Any]]:
             memory.rolled(posts, int(tally["oldest"]), len(posts)),
             memory.rolled(tokens, int(tally["tokens"]) - len(tokens), len(tokens)),
         ),
-        index=memory.rehashed(index, tally),
+        lexicon=memory.rehashed(index, tally),
         kernels=state.kernels._replace(
             **{name: plain(f"kernel_{name}") for name in ("sums", "anchors", "powers", "oldest")}
         ),

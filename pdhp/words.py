@@ -46,14 +46,14 @@ class Tokeniser(dict[str, tuple[str, ...]]):
 
     def __init__(self, language: str = "en") -> None:
         code = language.lower().replace("_", "-").partition("-")[0]
-        listed = stop_words.safe_get_stop_words("nb" if code == "no" else code)
+        listed = stop_words.safe_get_stop_words({"no": "nb", "cs": "cz"}.get(code, code))
         self._stop = frozenset(word for entry in listed for _, word in _RUN.findall(_plain(entry)))
         try:
             self._stem = Stemmer.Stemmer("no" if code == "nb" else code, 0).stemWord
         except KeyError:
             if not listed and code not in _NO_STEMS and code != "none":
                 raise ValueError(
-                    f"no stems or stop words for language {language!r}: give a code such as en, de or ja, or none"
+                    f"unknown language {language!r}: give a code such as en, de or ja, or none"
                 ) from None
             self._stem = str
 

@@ -26,9 +26,9 @@ def every_live(state: State, rows: Rows, post: Record) -> int:
                 rows.counts[used, v] = 0
             used = add_row(rows, used, slot)
     for v in range(post.length):
-        at = state.index.words[token_at(state.history, post, v).word].posting
+        at = state.lexicon.words[token_at(state.history, post, v).word].posting
         while at != NONE:
-            posting = state.index.postings[at]
+            posting = state.lexicon.postings[at]
             if rows.row_of[posting.cluster] != NONE:
                 rows.counts[rows.row_of[posting.cluster], v] = posting.count
             at = posting.older
@@ -41,11 +41,11 @@ def _rough_scores(state: State, rows: Rows, post: Record, rarity: Array) -> int:
     parameters, used = state.parameters, 0
     odds = (1 - parameters.epsilon) / parameters.epsilon
     for v in range(post.length):
-        at = state.index.words[token_at(state.history, post, v).word].posting
+        at = state.lexicon.words[token_at(state.history, post, v).word].posting
         for _ in range(REACH):
             if at == NONE:
                 break
-            posting = state.index.postings[at]
+            posting = state.lexicon.postings[at]
             at = posting.older
             cluster = state.clusters[posting.cluster]
             if cluster.last < post.time - parameters.horizon:
@@ -86,4 +86,4 @@ def look_up_counts(state: State, rows: Rows, post: Record, first: int, used: int
         settled = state.clusters[slot].size > 0
         for v in range(post.length):
             word = token_at(state.history, post, v).word
-            rows.counts[row, v] = index.count(state.index, word, slot) if settled else 0
+            rows.counts[row, v] = index.count(state.lexicon, word, slot) if settled else 0

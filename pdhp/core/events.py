@@ -19,9 +19,9 @@ def _rank_words(state: State, cluster: Record, ranks: Array) -> None:
     """By N_cv × log(1 + the word's lift over the background)."""
     kept, at, words = 0, cluster.posting, cluster.words
     while at != NONE:
-        posting = state.index.postings[at]
+        posting = state.lexicon.postings[at]
         at = posting.after
-        word = state.index.words[posting.word]
+        word = state.lexicon.words[posting.word]
         rank = posting.count * math.log(1 + posting.count * rarity(word, state.tally) / cluster.tokens)
         if kept < TOP_WORDS:
             kept += 1
@@ -42,7 +42,7 @@ def _typicality(state: State, post: Record) -> float:
     total = 0
     for v in range(post.length):
         token = token_at(state.history, post, v)
-        total += index.count(state.index, token.word, post.cluster) - token.count
+        total += index.count(state.lexicon, token.word, post.cluster) - token.count
     return total / math.sqrt(post.length + 1)
 
 

@@ -49,7 +49,7 @@ def _halve_background(words: Array, tally: Record) -> None:
 @jit
 def record(state: State, time: float, tokens: Array, place_of: Array) -> Record:
     """Append a post, and leave the place of each of its distinct words in `place_of`."""
-    tally, words, history = state.tally, state.index.words, state.history
+    tally, words, history = state.tally, state.lexicon.words, state.history
     if tally.fed == 0:
         tally.now = tally.halved = time
     tally.rate = tally.rate * math.exp((tally.now - time) / RATE_HOURS) + 1 / RATE_HOURS

@@ -13,27 +13,27 @@ from numba.extending import register_jitable
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Without Numba's runtime, passing a tuple of arrays costs no reference counting.
-_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
 
 def jit(function: F) -> F:
     """Compile into the entry points that call it. Python can still call it, slowly."""
-    return cast(F, register_jitable(no_cfunc_wrapper=True, **_OPTIONS)(function))
+    register_jitable(**_OPTIONS)(function)
+    return function
 
 
 def jit_sum(function: F) -> F:
     """As `jit`, for a sum that may be reordered to use vector instructions."""
-    return cast(
-        F, register_jitable(no_cfunc_wrapper=True, fastmath={"reassoc", "contract"}, **_OPTIONS)(function)
-    )
+    register_jitable(fastmath={"reassoc", "contract"}, **_OPTIONS)(function)
+    return function
 
 
 def entry(function: F) -> F:
     """Compile a function that Python calls, and keep the machine code on disk."""
     # Numba looks only at a function's own file to tell whether its cache is stale.
     function.__qualname__ += f"_{_SOURCES:08x}"
-    return cast(F, numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+    return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
 
 
 class _Announcer(event.Listener):

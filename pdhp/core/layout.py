@@ -101,7 +101,8 @@ OUTCOME = _record(name="i8", confidence="f8", headline="i8")
 DECISION = _record(cluster="i4", partner="i4", trending="i4")
 
 EVENT = _record(
-    kind="i8", after="i8", name="i8", into="i8", size="i8", headline="i8", intensity="f8", first="f8", last="f8"
+    kind="i8", after="i8", name="i8", into="i8", size="i8", headline="i8",
+    intensity="f8", first="f8", last="f8",
 )  # fmt: skip
 
 
@@ -150,7 +151,7 @@ class State(NamedTuple):
     tally: Record
     clusters: Array
     history: History
-    index: Index
+    lexicon: Index
     kernels: Kernels
     alphas: Alphas
     particles: Particles

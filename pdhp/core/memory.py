@@ -151,13 +151,13 @@ def with_room(state: State, posts: int, tokens: int) -> tuple[State, int, int]:
     )
     slots = tally["live"] + tally["fed"] - tally["settled"]
     postings = tally["live_postings"] + tally["tokens"] - first_token(state, tally["settled"])
-    index = state.index._replace(postings=grown(state.index.postings, postings + tokens))
+    index = state.lexicon._replace(postings=grown(state.lexicon.postings, postings + tokens))
     if len(index.postings) > len(index.buckets):
         index = rehashed(index, state.tally)
     state = state._replace(
         clusters=grown(state.clusters, slots + posts),
         history=history,
-        index=index,
+        lexicon=index,
         kernels=state.kernels._replace(sums=grown(state.kernels.sums, slots + posts)),
         alphas=state.alphas._replace(
             mean=grown(state.alphas.mean, slots + posts), evidence=grown(state.alphas.evidence, slots + posts)
@@ -229,7 +229,7 @@ class _Workspaces(threading.local):
             settings.samples,
             len(settings.kernel_means),
         )
-        needed = len(state.clusters), len(state.index.words), posts, length
+        needed = len(state.clusters), len(state.lexicon.words), posts, length
         sizes, work = self._held.get(shape) or ((0, 0, 0, 0), None)
         if work is None or any(map(int.__gt__, needed, sizes)):
             sizes = tuple(max(size, _power_of_two(need)) for size, need in zip(sizes, needed, strict=True))

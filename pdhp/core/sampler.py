@@ -47,7 +47,7 @@ def _overrule(state: State, slot: int, waiting: int) -> None:
 
 @jit
 def _settle(state: State, work: Workspace) -> None:
-    """Make the heaviest particle's choice for the oldest unsettled post final, unless a recorded one is due."""
+    """Settle the oldest waiting post as the heaviest particle chose, or as was recorded."""
     tally, output = state.tally, work.output
     number, waiting = tally.settled, tally.fed - tally.settled
     time = post_at(state.history, number).time

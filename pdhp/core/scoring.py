@@ -20,7 +20,7 @@ def _compare_with_window(state: State, arrival: Arrival, post: Record, waiting: 
     for v in range(post.length):
         token = token_at(state.history, post, v)
         arrival.repeats[v] = token.count
-        arrival.rarity[v] = rarity(state.index.words[token.word], state.tally)
+        arrival.rarity[v] = rarity(state.lexicon.words[token.word], state.tally)
     open_to = 0 if state.parameters.candidates else NONE
     for place in range(waiting):
         other = post_at(state.history, state.tally.settled + place)

@@ -33,7 +33,7 @@ def free_slot(state: State, slot: int) -> None:
     cluster = state.clusters[slot]
     while cluster.posting != NONE:
         at = cluster.posting
-        index.subtract(state.index, state.tally, cluster, at, state.index.postings[at].count)
+        index.subtract(state.lexicon, state.tally, cluster, at, state.lexicon.postings[at].count)
     state.tally.live -= cluster.size > 0
     cluster.size = 0
     cluster.posting = state.tally.free_slot
@@ -58,7 +58,7 @@ def apply(state: State, arrival: Arrival, slot: int) -> None:
     kernels.excite(kind, state.kernels, post, arrival.kernel)
     for v in range(post.length):
         token = token_at(state.history, post, v)
-        index.add(state.index, tally, cluster, slot, token.word, token.count)
+        index.add(state.lexicon, tally, cluster, slot, token.word, token.count)
     cluster.size += 1
     cluster.last = post.time
     cluster.newest = tally.settled
@@ -71,8 +71,8 @@ def forget(state: State, post: Record) -> None:
     if state.parameters.text == MIXTURE:
         for v in range(post.length):
             token = token_at(state.history, post, v)
-            at = index.find(state.index, token.word, post.cluster)
-            index.subtract(state.index, state.tally, state.clusters[post.cluster], at, token.count)
+            at = index.find(state.lexicon, token.word, post.cluster)
+            index.subtract(state.lexicon, state.tally, state.clusters[post.cluster], at, token.count)
 
 
 @jit

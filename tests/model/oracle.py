@@ -1,0 +1,179 @@
+"""The equations, literally. Each particle holds every post's cluster, and all else is worked out from that.
+
+A cluster is named by the number of its first post. The oracle takes three things from the compiled model:
+its random numbers, its samples of α, and the order in which it lays clusters side by side to draw one.
+"""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import expon, norm
+
+from pdhp.core import particles
+from pdhp.core.candidates import REACH
+from pdhp.core.history import COLD_START, RATE_HOURS
+
+
+@dataclass
+class Post:
+    time: float
+    words: Counter
+
+
+class Oracle:
+    def __init__(self, settings, samples):
+        self.s = settings
+        self.samples = samples
+        self.posts = []
+        self.choices = [[] for _ in range(settings.particles)]
+        self.weights = np.full(settings.particles, 1 / settings.particles)
+        self.settled = 0
+        self._alphas = {}
+
+    def uniform(self, post, purpose, particle):
+        with np.errstate(over="ignore"):
+            return particles.uniform(particles.dice(np.uint64(self.s.seed), post, purpose), particle)
+
+    def members(self, particle, cluster):
+        return [i for i, choice in enumerate(self.choices[particle]) if choice == cluster]
+
+    def excitation(self, members, time):
+        """Σ_i κ(t − t_i)"""
+        then = np.array([self.posts[i].time for i in members])[:, None]
+        if self.s.kernel == "exponential":
+            return expon.pdf(time - then, scale=self.s.kernel_means).sum(axis=0)
+        kernels = norm.pdf(time - then, self.s.kernel_means, self.s.kernel_deviations)
+        return (kernels * (then >= time - self.s.horizon)).sum(axis=0)
+
+    def alpha(self, members):
+        members = tuple(i for i in members if i < self.settled)
+        if members not in self._alphas:
+            ks = [self.excitation(members[:n], self.posts[i].time) for n, i in enumerate(members)]
+            self._alphas[members] = self.sampled_alpha(ks) if self.s.samples else self.counted_alpha(ks)
+        return self._alphas[members]
+
+    def sampled_alpha(self, ks):
+        integral = np.ones(len(self.s.kernel_means))
+        if self.s.kernel == "gaussian":
+            integral = norm.sf(0, self.s.kernel_means, self.s.kernel_deviations)
+        logs = np.zeros(len(self.samples))
+        for k in ks:
+            logs += np.log(np.maximum(self.samples @ k, 1e-100)) - self.samples @ integral
+        return np.average(self.samples, axis=0, weights=np.exp(logs - logs.max()))
+
+    def counted_alpha(self, ks):
+        counts = np.full(len(self.s.kernel_means), self.s.alpha0)
+        for k in ks[1:]:
+            counts += counts * k / (counts @ k)
+        return counts / counts.sum()
+
+    def counts(self, members):
+        if self.s.text == "mixture":
+            members = [
+                i for i in members if self.posts[i].time >= self.posts[self.settled].time - self.s.horizon
+            ]
+        return sum((self.posts[i].words for i in members), Counter())
+
+    def share(self, word):
+        """p_v"""
+        total = sum(post.words.total() for post in self.posts)
+        return sum(post.words[word] for post in self.posts) / (total + COLD_START)
+
+    def log_text(self, members):
+        counts, words, s = self.counts(members), self.posts[-1].words, self.s
+        if s.text == "mixture":
+            return sum(
+                math.log(
+                    (1 - s.epsilon) * (counts[v] / self.share(v) + s.beta) / (counts.total() + s.beta)
+                    + s.epsilon
+                )
+                for v in words
+            )
+        total = counts.total() + s.vocabulary_size * s.theta0
+        return (
+            math.lgamma(total)
+            - math.lgamma(total + words.total())
+            + sum(
+                math.lgamma(counts[v] + n + s.theta0) - math.lgamma(counts[v] + s.theta0)
+                for v, n in words.items()
+            )
+        )
+
+    def new_mass(self):
+        if self.s.new_cluster == "constant":
+            return self.s.lambda0
+        rate = sum(expon.pdf([self.posts[-1].time - post.time for post in self.posts], scale=RATE_HOURS))
+        return (self.s.gamma * rate) ** self.s.r
+
+    def live(self, members):
+        return self.posts[members[-1]].time >= self.posts[-1].time - self.s.horizon
+
+    def settled_candidates(self):
+        trunk = {
+            c: [i for i in self.members(0, c) if i < self.settled] for c in self.choices[0][: self.settled]
+        }
+        if not self.s.candidates:
+            return {c for c, members in trunk.items() if self.live(members)}
+        counts = {c: self.counts(members) for c, members in trunk.items()}
+        rough = {}
+        for v in self.posts[-1].words:
+            users = [self.choices[0][i] for i in reversed(range(self.settled)) if v in self.posts[i].words]
+            for c in [c for c in dict.fromkeys(users) if counts[c][v]][:REACH]:
+                if self.live(trunk[c]):
+                    lift = counts[c][v] / self.share(v) / (counts[c].total() + self.s.beta)
+                    rough[c] = rough.get(c, 1) * (1 + (1 - self.s.epsilon) / self.s.epsilon * lift)
+        return set(sorted(rough, key=lambda c: -round(math.log(rough[c]), 11))[: self.s.candidates])
+
+    def scores(self, particle, settled_candidates):
+        """Each cluster that the newest post may join, with its unnormalised prior and its log text."""
+        new, post = len(self.posts) - 1, self.posts[-1]
+        clusters = settled_candidates | {
+            self.choices[particle][i]
+            for i in range(self.settled, new)
+            if not self.s.candidates or self.posts[i].words & post.words
+        }
+        scores = {new: (self.new_mass(), self.log_text([]))}
+        for cluster in clusters:
+            members = self.members(particle, cluster)
+            intensity = self.alpha(members) @ self.excitation(members, post.time)
+            scores[cluster] = intensity**self.s.r, self.log_text(members)
+        return scores
+
+    def arrive(self, time, words, order):
+        """Returns every particle's scores."""
+        while self.settled < len(self.posts) and self.posts[self.settled].time < time - self.s.horizon:
+            self.settle()
+        self.posts.append(
+            Post(time, Counter(list(dict.fromkeys(words)) if self.s.text == "mixture" else words))
+        )
+        number, settled_candidates = len(self.posts) - 1, self.settled_candidates()
+        everyone = [self.scores(p, settled_candidates) for p in range(self.s.particles)]
+        for p, scores in enumerate(everyone):
+            clusters = [c for c in order if c in scores]
+            posterior = np.array([scores[c][0] * math.exp(scores[c][1]) for c in clusters])
+            drawn = np.searchsorted(
+                np.cumsum(posterior), self.uniform(number, particles.DRAW, p) * posterior.sum()
+            )
+            self.choices[p].append(clusters[drawn])
+            divisor = (
+                self.new_mass() if self.s.weighting == "odds" else sum(prior for prior, _ in scores.values())
+            )
+            self.weights[p] *= posterior[drawn] / divisor
+        self.weights /= self.weights.sum()
+        self.replace(self.weights >= self.s.resample_below / self.s.particles, number, particles.RESAMPLE)
+        return everyone
+
+    def replace(self, keep, number, purpose):
+        survivors = np.flatnonzero(keep)
+        cumulative = np.cumsum(self.weights[survivors])
+        for p in np.flatnonzero(~keep):
+            source = survivors[np.searchsorted(cumulative, self.uniform(number, purpose, p) * cumulative[-1])]
+            self.choices[p], self.weights[p] = list(self.choices[source]), self.weights[source]
+        self.weights /= self.weights.sum()
+
+    def settle(self):
+        column = np.array([choices[self.settled] for choices in self.choices])
+        self.replace(column == column[self.weights.argmax()], self.settled, particles.DISAGREE)
+        self.settled += 1

@@ -1,0 +1,91 @@
+"""The compiled model against the literal equations, post by post."""
+
+import math
+
+import numpy as np
+import pytest
+
+from pdhp import Model
+from pdhp.core import memory
+from tests.model.oracle import Oracle
+from tests.model.streams import stream
+
+CASES = [
+    *({"preset": "news", "r": r} for r in (0, 0.75, 1, 2)),
+    *({"preset": "paper", "r": r, "vocabulary_size": 400} for r in (0, 0.5, 1, 2)),
+    {"preset": "news", "lag": 0},
+    {"preset": "news", "particles": 3, "lag": 40, "candidates": 2, "gamma": 0.3},
+    {"preset": "news", "samples": 50, "text": "dirichlet", "vocabulary_size": 400},
+    {"preset": "paper", "samples": 0, "text": "mixture", "candidates": 6},
+    {
+        "preset": "paper",
+        "kernel_means": (3, 7, 11),
+        "kernel_deviations": (1, 1, 1),
+        "horizon": 13,
+        "theta0": 1,
+    },
+]
+
+
+def cluster_names(state):
+    """Slot to the number of the post that opened its cluster, or may yet."""
+    names = {slot: int(row["name"]) for slot, row in enumerate(state.clusters) if row["size"]}
+    for number in range(state.tally["settled"], state.tally["fed"]):
+        names[int(state.history.posts["cluster"][number % len(state.history.posts)])] = number
+    return names
+
+
+def compiled_scores(model, number):
+    """The clusters in the order of their rows, and each particle's (log prior, log text) for them."""
+    state = model._engine.state
+    rows, names = memory.workspaces.fitting(model.settings, state, 0, 0).rows, cluster_names(state)
+    order = []
+    while number not in order:
+        order.append(names[rows.slots[len(order)]])
+    return order, [
+        {
+            c: (rows.log_prior[i, p], rows.log_text[i, p])
+            for i, c in enumerate(order)
+            if rows.log_text[i, p] > -np.inf
+        }
+        for p in range(model.settings.particles)
+    ]
+
+
+@pytest.mark.parametrize("given", CASES, ids=str)
+def test_scores_weights_and_choices_match(given):
+    model = Model(seed=7, **given)
+    engine, lag = model._engine, model.settings.lag
+    oracle = Oracle(model.settings, engine.state.alphas.samples.T)
+    published = []
+    for number, (id, time, words) in enumerate(zip(*stream(seed=len(str(given)), length=110), strict=True)):
+        published += engine.step([id], np.array([time / 3600]), [words], lag + 1).assignments
+        order, scores = compiled_scores(model, number)
+        for ours, literal in zip(scores, oracle.arrive(time / 3600, words, order), strict=True):
+            assert ours.keys() == literal.keys()
+            for cluster, (prior, text) in literal.items():
+                assert math.exp(ours[cluster][0]) == pytest.approx(prior, rel=1e-6, abs=1e-10)
+                assert ours[cluster][1] == pytest.approx(text - literal[number][1], abs=1e-9)
+        np.testing.assert_allclose(engine.state.particles.weights, oracle.weights, rtol=1e-5)
+
+        published += engine.step([], np.zeros(0), [], lag).assignments
+        while len(oracle.posts) - oracle.settled > lag:
+            oracle.settle()
+        np.testing.assert_allclose(engine.state.particles.weights, oracle.weights, rtol=1e-5)
+        assert [a.cluster for a in published] == [f"p{c}" for c in oracle.choices[0][: oracle.settled]]
+        for cluster in model.clusters():
+            members = oracle.members(0, int(cluster.id[1:]))
+            np.testing.assert_allclose(cluster.kernel_weights, oracle.alpha(members), atol=1e-7)
+    assert 1 < len({a.cluster for a in published}) < len(published)
+
+
+def test_one_particle_draws_in_proportion_to_prior_times_text():
+    joined, share = 0, None
+    for seed in range(2000):
+        model = Model(seed=seed, particles=1, gamma=30)
+        model.add("a", 0, ["x", "y"])
+        second = model.add("b", 600, ["x", "z"])
+        joined += not second.new
+        share = share if second.new else second.confidence
+    assert 0.1 < share < 0.9
+    assert joined / 2000 == pytest.approx(share, abs=0.035)
