@@ -1,0 +1,1 @@
+"""The Faust worker: Kafka in, the pipeline, Kafka out, exactly once."""

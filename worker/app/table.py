@@ -1,0 +1,143 @@
+"""The Faust table of models, and the coming and going of the partitions that hold them."""
+
+import asyncio
+import contextlib
+import logging
+from collections import ChainMap
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import faust
+from faust.types import TP
+
+from topics.setup import ensure_topics
+from worker.app.faust_overrides import App
+from worker.app.partition import Fetch, Partition
+from worker.app.publisher import Publisher
+
+log = logging.getLogger("pdhp.worker")
+
+
+@dataclass
+class _Claim:
+    """What a partition ties up from its assignment on."""
+
+    producer: contextlib.AsyncExitStack
+    recovery: asyncio.Task[None]
+
+
+class ModelTable(faust.Table):  # type: ignore[type-arg]
+    """Maps each stream that this worker holds to its model: particles, kernel weights and word counts.
+
+    Models change through `feed`, never by assignment: a model is far too large to be logged whole at each
+    change, so the changelog gets snapshots and progress records instead.
+    """
+
+    app: App
+
+    def __init__(self, app: App, given: Mapping[str, Any], on_error: Callable[[Exception], None]) -> None:
+        self._given = given
+        self._on_error = on_error
+        self._claims: dict[int, _Claim] = {}
+        self._recovered: dict[int, Partition] = {}
+        self._generation: int | None = None
+        self._open = True
+        self._busy = asyncio.Lock()
+        changelog = app.topic(app.connection.changelog_topic)
+        super().__init__(app, name="models", changelog_topic=changelog, beacon=app.tables.beacon)
+
+    @property
+    def data(self) -> Any:  # type: ignore[override]
+        models: list[Any] = [partition.pipeline.models for partition in self._recovered.values()]
+        return ChainMap(*models)
+
+    @property
+    def finished(self) -> bool:
+        """This worker has partitions, and all their input has its outcome."""
+        done = sum(partition.finished for partition in self._recovered.values())
+        return not self.app.rebalancing and 0 < done == len(self._claims)
+
+    def on_key_set(self, key: str, value: Any) -> None:
+        raise TypeError("models change only by being fed posts")
+
+    async def on_start(self) -> None:
+        self.app.on_partitions_revoked.connect(self._come_to_rest)
+
+    async def feed(self, fetches: Sequence[Fetch]) -> None:
+        """Advance each partition by its fetch. After a failure the table takes no more."""
+        async with self._busy:
+            if not self._open or self.app.rebalancing:
+                return
+            try:
+                await asyncio.gather(*map(self._advance, fetches))
+            except BaseException:
+                self._open = False
+                raise
+
+    async def _advance(self, fetch: Fetch) -> None:
+        partition = self._recovered.get(fetch.partition)
+        if partition is None:
+            return
+        if fetch.start > partition.offset:  # Faust drops queued events when it rebalances.
+            self.app.cursors[fetch.partition] = partition.offset
+        else:
+            await partition.advance(fetch)
+
+    async def _come_to_rest(self, *args: Any, **kwargs: Any) -> None:
+        """Go into a rebalance with no write under way that a new owner would fence."""
+        async with self._busy:
+            await self._release(self._claims.keys() - self._recovered.keys())
+
+    async def on_rebalance(
+        self, assigned: set[TP], revoked: set[TP], newly_assigned: set[TP], generation_id: int = 0
+    ) -> None:
+        """Fence the previous owners. No heartbeats go out meanwhile, so recovery is left to tasks."""
+        numbers = {tp.partition for tp in assigned}
+        # In a generation that we missed, another worker may have advanced any of our partitions.
+        kept = numbers if self._generation == generation_id - 1 else set()
+        self._generation = generation_id
+        async with self._busy:
+            if not self._open:
+                return
+            await self._release(self._claims.keys() - kept)
+            count = await ensure_topics(self.app.connection, changelog=True)
+            await asyncio.gather(*(self._claim(number, count) for number in numbers - self._claims.keys()))
+        if not numbers:
+            log.info("standing by: other workers hold every partition")
+
+    async def _claim(self, number: int, count: int) -> None:
+        stack = contextlib.AsyncExitStack()
+        publisher = await stack.enter_async_context(Publisher.take_over(self.app.connection, number))
+        self._claims[number] = _Claim(stack, asyncio.create_task(self._recover(publisher, number, count)))
+
+    async def _recover(self, publisher: Publisher, number: int, count: int) -> None:
+        try:
+            partition = await Partition.resume(self.app.connection, publisher, self._given, number, count)
+        except Exception as error:
+            self._on_error(error)
+        else:
+            self._recovered[number] = partition
+            self.app.cursors[number] = partition.offset
+
+    async def _release(self, numbers: Iterable[int]) -> None:
+        claims = {number: self._claims.pop(number) for number in list(numbers)}
+        for number, claim in claims.items():
+            claim.recovery.cancel()
+            self._recovered.pop(number, None)
+            self.app.cursors.pop(number, None)
+        await asyncio.gather(*(claim.recovery for claim in claims.values()), return_exceptions=True)
+        await asyncio.gather(*(claim.producer.aclose() for claim in claims.values()))
+
+    async def close(self, save: bool) -> None:
+        """Let go of every partition, with a snapshot of each if `save` and no step has failed."""
+        async with self._busy:
+            sound, self._open = self._open, False
+            try:
+                # During a rebalance the partitions may be another's already; it will replay instead.
+                if save and sound and not self.app.rebalancing:
+                    for number, partition in sorted(self._recovered.items()):
+                        await partition.save()
+                        log.info("partition %d: saved at offset %d", number, partition.offset)
+            finally:
+                await self._release(self._claims)
