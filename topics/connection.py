@@ -75,7 +75,7 @@ class Connection:
         async with self._closing(producer.stop):
             await self._reach(producer.client.bootstrap())
             # A new cluster may take a while to hand out producer ids, and has answered by now.
-            await self._reach(producer.start(), 12 * CONNECT_SECONDS)
+            await self._reach(producer.start(), patience=12)
             yield producer
 
     @contextlib.asynccontextmanager
@@ -102,12 +102,12 @@ class Connection:
             await self._reach(admin.start())
             yield admin
 
-    async def _reach(self, start: Awaitable[None], seconds: float = CONNECT_SECONDS) -> None:
+    async def _reach(self, start: Awaitable[None], patience: int = 1) -> None:
         from aiokafka.errors import KafkaConnectionError
 
         try:
             # Addresses are tried in turn, so each gets its share of time.
-            await asyncio.wait_for(start, seconds * len(self.addresses))
+            await asyncio.wait_for(start, patience * CONNECT_SECONDS * len(self.addresses))
         except (KafkaConnectionError, TimeoutError) as error:
             raise ConnectionError(
                 f"no Kafka broker answers at {self.brokers}: check --brokers, or start one with `pdhp kafka`"

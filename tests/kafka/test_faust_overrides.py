@@ -22,7 +22,9 @@ OVERRIDES = {
 @pytest.mark.parametrize(("kind", "name"), [(kind, name) for kind in OVERRIDES for name in OVERRIDES[kind]])
 def test_each_override_replaces_a_method_with_the_same_parameters(kind, name):
     original = getattr(kind.__base__, name)
-    assert list(inspect.signature(vars(kind)[name]).parameters) == list(inspect.signature(original).parameters)
+    assert list(inspect.signature(vars(kind)[name]).parameters) == list(
+        inspect.signature(original).parameters
+    )
 
 
 @pytest.mark.parametrize(

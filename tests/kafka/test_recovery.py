@@ -126,7 +126,9 @@ async def test_a_snapshot_comes_when_due_and_replaces_all_before_it(connection, 
 async def test_recovery_from_a_compacted_changelog(connection, records):
     eager = {key: str(value) for key, value in CHANGELOG.items()} | {"segment.ms": "50"}
     async with connection.admin() as admin:
-        await admin.alter_configs([ConfigResource(ConfigResourceType.TOPIC, connection.changelog_topic, eager)])
+        await admin.alter_configs(
+            [ConfigResource(ConfigResourceType.TOPIC, connection.changelog_topic, eager)]
+        )
     for stop in (1500, 2500, 3500):
         async with owner(connection) as held:
             await read_to(held, records, stop)
