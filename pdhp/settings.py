@@ -42,7 +42,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
         Literal["rate", "constant"],
         _about("A new cluster's mass: (gamma x the stream's rate)^r, or lambda0."),
     ] = "rate"
-    gamma: Annotated[Positive, _about("A new cluster's intensity, as a multiple of the stream's rate.")] = 1.0
+    gamma: Annotated[Positive, _about("A new cluster's intensity, as a multiple of the stream's rate.")] = 2.0
     lambda0: Annotated[Positive, _about("A new cluster's mass where that is constant.")] = 0.1
 
     kernel: Annotated[Literal["exponential", "gaussian"], _about("The shape of the kernels.")] = "exponential"
