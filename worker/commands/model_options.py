@@ -46,7 +46,7 @@ def _describe(kind: mi.Type) -> tuple[click.ParamType, str]:
 
 def _spell(value: Any) -> str:
     if isinstance(value, tuple | list):
-        return ",".join(map(_spell, value))
+        return ",".join(map(_spell, value)) or "none"
     return f"{value:g}" if isinstance(value, float) else str(value).lower()
 
 
@@ -87,7 +87,7 @@ def model_options(function: Callable[..., Any]) -> Callable[..., Any]:
         try:
             Settings.of(**given)
         except ValueError as error:
-            cause, _, place = str(error).partition(" - at `$.")
+            cause, _, place = str(error).removeprefix("wrong setting: ").partition(" - at `")
             if not place:
                 raise click.UsageError(cause) from error
             name = place.rstrip("`").partition("[")[0]
