@@ -182,6 +182,22 @@ async def test_workers_joining_and_leaving_share_the_partitions(connection, pdhp
     assert sorted(ids) == sorted(f"{name}{number}" for name in names.values() for number in range(3000))
 
 
+async def test_a_frozen_worker_that_wakes_after_a_takeover_repeats_nothing(connection, pdhp):
+    posts = stories(20_000)
+    await submit(connection, posts)
+    frozen = pdhp("worker", "--stop-at-end", prelude=SMALL_STEPS)
+    await_line(frozen, "partition 0")
+    await await_offsets(connection, lambda offset: offset > 3000, frozen)
+    frozen.send_signal(signal.SIGSTOP)
+    heir = pdhp("worker", "--stop-at-end", prelude=SMALL_STEPS)
+    await_line(heir, "resumed")
+    frozen.send_signal(signal.SIGCONT)
+    finish(heir)
+    last_words = frozen.communicate(timeout=240)[1].splitlines()[-1]
+    assert ("lost partition 0" if frozen.returncode else "saved at offset 20000") in last_words
+    await assert_undisturbed(connection, posts)
+
+
 def test_an_empty_topic_is_at_its_end(pdhp):
     assert "saved at offset 0" in finish(pdhp("worker", "--stop-at-end"))[1]
 

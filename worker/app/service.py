@@ -9,10 +9,12 @@ from typing import Any
 from aiokafka.errors import KafkaError
 
 from topics.connection import Connection
+from topics.records import Post
 from topics.setup import ensure_topics
 from worker.app.faust_overrides import App, Fetches
 from worker.app.partition import Fetch
 from worker.app.table import ModelTable
+from worker.pipeline import Pipeline
 
 log = logging.getLogger("pdhp.worker")
 
@@ -20,11 +22,19 @@ CHECK_BROKERS_SECONDS = 15
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
+def _load_compiled_code(given: Mapping[str, Any]) -> None:
+    """Cluster a throwaway post, so that neither a real one nor the group waits for Numba."""
+    pipeline = Pipeline(given)
+    pipeline.feed([Post("0", 1e9, "compiled sampler")], now=1e9)
+    pipeline.flush()
+
+
 class Worker:
     """Make one inside a running event loop, then await `run`."""
 
     def __init__(self, connection: Connection, given: Mapping[str, Any], stop_at_end: bool = False) -> None:
         self._connection = connection
+        self._given = given
         self._stop_at_end = stop_at_end
         self._stopping = asyncio.Event()
         self._error: BaseException | None = None
@@ -51,6 +61,7 @@ class Worker:
     async def run(self) -> None:
         connection = self._connection
         await ensure_topics(connection, changelog=True)
+        _load_compiled_code(self._given)
         log.info("joining group %s to read %s", connection.group, connection.submissions_topic)
         tasks = [asyncio.create_task(self._serve()), asyncio.create_task(self._watch_brokers())]
         try:
