@@ -25,6 +25,13 @@ _NAME = re.compile(r"[A-Za-z0-9._-]{1,200}")
 logging.getLogger("aiokafka").addHandler(logging.NullHandler())
 
 
+async def close_or_give_up(close: Awaitable[None]) -> None:
+    """With its broker gone, a closing producer retries for ever and a consumer raises CancelledError."""
+    closing = asyncio.ensure_future(close)
+    await asyncio.wait([closing], timeout=CLOSE_SECONDS)
+    closing.cancel()
+
+
 @dataclass(frozen=True, kw_only=True)
 class Connection:
     """One pipeline's place in Kafka.
@@ -122,7 +129,4 @@ class Connection:
         except KafkaError as error:
             raise ConnectionError(f"Kafka at {self.brokers}: {error}") from error
         finally:
-            # A producer whose broker is gone would retry its last batch for ever.
-            closing = asyncio.ensure_future(close())
-            await asyncio.wait([closing], timeout=CLOSE_SECONDS)
-            closing.cancel()
+            await close_or_give_up(close())

@@ -1,6 +1,7 @@
 """`pdhp worker` as a process, started, signalled and killed as an operator would."""
 
 import asyncio
+import dataclasses
 import gzip
 import json
 import os
@@ -12,8 +13,10 @@ from pathlib import Path
 
 import pytest
 
+from deploy.local_kafka import LocalKafka
 from tests.kafka.reading import read_topic
 from tests.kafka.streams import assert_undisturbed, published, stories, submit, undisturbed
+from tests.kafka.test_local_kafka import needs_java
 from topics.partitioning import home_partition
 from topics.sending import send_records
 from topics.setup import ensure_topics
@@ -196,6 +199,20 @@ async def test_a_frozen_worker_that_wakes_after_a_takeover_repeats_nothing(conne
     last_words = frozen.communicate(timeout=240)[1].splitlines()[-1]
     assert ("lost partition 0" if frozen.returncode else "saved at offset 20000") in last_words
     await assert_undisturbed(connection, posts)
+
+
+@needs_java
+async def test_a_signal_stops_a_worker_whose_broker_is_gone(connection, pdhp):
+    with LocalKafka() as kafka:
+        worker = pdhp("worker", "--brokers", kafka.brokers, "--verbose")
+        await_line(worker, "partition 0: starting")
+        own = dataclasses.replace(connection, brokers=kafka.brokers)
+        while not any(r.key == b"manifest" for r in await read_topic(own, own.changelog_topic)):
+            await asyncio.sleep(0.1)
+    await_line(worker, "Failed fetch")
+    worker.terminate()
+    worker.communicate(timeout=120)
+    assert worker.returncode == 0
 
 
 def test_an_empty_topic_is_at_its_end(pdhp):

@@ -9,7 +9,6 @@ Faust keeps the group, the rebalances, the agent and the table. Three things are
 """
 
 import asyncio
-import contextlib
 from collections.abc import AsyncIterator, Mapping
 from typing import Any, cast
 
@@ -21,7 +20,7 @@ from faust.tables import TableManager
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, ConsumerMessage, Message
 
-from topics.connection import CLOSE_SECONDS, Connection
+from topics.connection import Connection, close_or_give_up
 from worker.app.partition import Fetch
 from worker.app.recovery import START_AFRESH
 
@@ -55,8 +54,7 @@ class _FetchThread(driver.AIOKafkaConsumerThread):
         )
 
     async def on_thread_stop(self) -> None:
-        with contextlib.suppress(TimeoutError):  # Leaving the group takes a broker.
-            await asyncio.wait_for(super().on_thread_stop(), CLOSE_SECONDS)
+        await close_or_give_up(super().on_thread_stop())
 
     async def fetch(self, cursors: Mapping[int, int]) -> list[Fetch]:
         """Read each partition from its cursor. Runs in the thread."""
