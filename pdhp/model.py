@@ -1,22 +1,25 @@
 """The model as users call it."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from operator import le
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
-from pdhp import readout, storage
+from pdhp import readout, storage, words
 from pdhp.core import memory
+from pdhp.curves import intensity_curve
 from pdhp.engine import HOUR, Engine
 from pdhp.results import Assignment, Cluster, Update
 from pdhp.settings import Settings
 from pdhp.vocabulary import Vocabulary
-from pdhp.words import Document, tokeniser
+from pdhp.words import Document
 
 # A title, or ready-made tokens that are taken as they are.
 Text = str | Sequence[str]
+Split = Callable[[str], Iterable[str]]
 
 # Posts to one call of the compiled code, which bounds the memory set aside for it.
 _STEP = 1024
@@ -35,11 +38,15 @@ class Model:
     ['comet', 'ardal']
     """
 
-    def __init__(self, settings: Settings | None = None, /, **given: Any) -> None:
+    def __init__(
+        self, settings: Settings | None = None, /, *, tokeniser: Split | None = None, **given: Any
+    ) -> None:
+        """`tokeniser` replaces ours. It is not saved: give it to `from_bytes` again."""
         if settings is not None and given:
             raise TypeError("give a Settings object or single settings, not both")
         self.settings = Settings.of(**given) if settings is None else settings
-        self._tokeniser = tokeniser(self.settings.language)
+        self._split = tokeniser
+        self._tokeniser = words.tokeniser(self.settings.language)
         self._engine = Engine(self.settings, memory.empty_state(self.settings), Vocabulary(), {})
         self._now = -_MAX_SECONDS
 
@@ -54,6 +61,8 @@ class Model:
         return self.feed(ids, times, self._documents(texts), flush=True).assignments[waiting:]
 
     def _documents(self, texts: Sequence[Text]) -> list[Document]:
+        if self._split is not None:
+            texts = [list(self._split(text)) if isinstance(text, str) else text for text in texts]
         titles = [text if isinstance(text, str) else "" for text in texts]
         return self._tokeniser.documents(
             titles, words=[None if isinstance(text, str) else text for text in texts]
@@ -118,6 +127,21 @@ class Model:
         """The live clusters, largest first."""
         return readout.clusters(self._engine)
 
+    @property
+    def particle_weights(self) -> list[float]:
+        """They add up to 1."""
+        return list(self._engine.state.particles.weights.tolist())
+
+    def word_counts(self, cluster: str) -> dict[str, int]:
+        """N_cv of a live cluster by stem, largest first."""
+        return readout.word_counts(self._engine, readout.slot_of(self._engine, cluster))
+
+    def intensity(self, cluster: str, times: ArrayLike) -> NDArray[np.float64]:
+        """λ_c of a live cluster at these times, from its posts inside the horizon."""
+        slot = readout.slot_of(self._engine, cluster)
+        weights = self._engine.state.alphas.mean[slot]
+        return intensity_curve(self.settings, weights, readout.post_times(self._engine, slot), times)
+
     def to_bytes(self) -> bytes:
         engine = self._engine
         engine.sweep()
@@ -130,10 +154,10 @@ class Model:
         return storage.dump(self.settings, engine.state, extras)
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> Self:
+    def from_bytes(cls, data: bytes, *, tokeniser: Split | None = None) -> Self:
         """Open what `to_bytes` saved. Anything else raises ValueError."""
         settings, state, extras = storage.load(data)
-        model = cls(settings)
+        model = cls(settings, tokeniser=tokeniser)
         ids = dict(zip(extras["numbers"], extras["ids"], strict=True))
         model._engine = Engine(settings, state, Vocabulary(extras["vocabulary"]), ids)
         model._now = extras["now"]

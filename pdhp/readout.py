@@ -2,21 +2,39 @@
 
 import numpy as np
 
-from pdhp.core.layout import GAUSSIAN, NONE, NOW, Array, State
-from pdhp.engine import Engine, seconds
+from pdhp.core import kernels, memory
+from pdhp.core.layout import NONE, Array, State
+from pdhp.engine import HOUR, Engine, seconds
 from pdhp.results import Cluster
 
 
-def intensities(state: State, slots: Array) -> Array:
-    """λ_c at the model's clock."""
-    kernels = state.kernels
-    if state.parameters["kernel"] == GAUSSIAN:
-        sums = np.maximum((kernels.sums[slots, NOW] * kernels.powers[NOW]).sum(axis=2), 0)
-    else:
-        lags = state.tally["now"] - state.clusters["last"][slots]
-        sums = kernels.sums[slots, 0, :, 0] * np.exp(-lags[:, None] / kernels.means)
-    total: Array = (sums * state.alphas.mean[slots]).sum(axis=1)
-    return total
+def _intensities(state: State, slots: Array) -> Array:
+    out = np.zeros(len(slots))
+    kernels.intensities(state, slots, np.zeros(len(state.kernels.means)), out)
+    return out
+
+
+def slot_of(engine: Engine, cluster: str) -> int:
+    clusters = engine.state.clusters
+    slots = np.flatnonzero(clusters["size"])
+    for slot, name in zip(slots.tolist(), clusters["name"][slots].tolist(), strict=True):
+        if engine.ids[name] == cluster:
+            return int(slot)
+    raise KeyError(f"no live cluster is named {cluster!r}")
+
+
+def word_counts(engine: Engine, slot: int) -> dict[str, int]:
+    postings = engine.state.lexicon.postings
+    own = postings[(postings["cluster"] == slot) & (postings["count"] > 0)]
+    counts = {engine.vocabulary.spellings[word]: count for word, count in own[["word", "count"]].tolist()}
+    return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
+
+
+def post_times(engine: Engine, slot: int) -> Array:
+    state = engine.state
+    posts = memory.unrolled(state.history.posts, int(state.tally["oldest"]), engine.settled)
+    times: Array = posts["time"][posts["cluster"] == slot] * HOUR
+    return times
 
 
 def clusters(engine: Engine) -> list[Cluster]:
@@ -38,7 +56,7 @@ def clusters(engine: Engine) -> list[Cluster]:
         for (name, size, headline, first, last), words, intensity, alphas in zip(
             rows[["name", "size", "headline", "first", "last"]].tolist(),
             rows["words"].tolist(),
-            intensities(state, slots).tolist(),
+            _intensities(state, slots).tolist(),
             state.alphas.mean[slots].tolist(),
             strict=True,
         )

@@ -20,7 +20,13 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     186.0
     """
 
-    preset: Annotated[Literal["news", "paper"], _about("The defaults of all other settings.")] = "news"
+    preset: Annotated[Literal["news", "paper", "authors"], _about("The defaults of all other settings.")] = (
+        "news"
+    )
+    prior: Annotated[
+        Literal["pdhp", "dhp", "uniform", "crp", "pdp", "rcrp", "ddcrp"],
+        _about("Powered Dirichlet-Hawkes, one of its cases, or a prior on counts."),
+    ] = "pdhp"
     r: Annotated[float, _about("How much time counts against text; 0 ignores it.", ge=0, le=16)] = 0.75
     language: Annotated[str, _about("Code of the language for stems and stop words.")] = "en"
     horizon: Annotated[Positive, _about("Hours without a post after which a cluster ends.")] = 72.0
@@ -32,15 +38,15 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
         float, _about("A particle is replaced below this share of the mean weight.", ge=0, lt=1)
     ] = 0.5
     weighting: Annotated[
-        Literal["odds", "posterior"], _about("What a particle's weight is multiplied by.")
+        Literal["odds", "posterior", "authors"], _about("What a particle's weight is multiplied by.")
     ] = "odds"
     candidates: Annotated[
         int, _about("Settled clusters that a post may join; 0 for all live ones.", ge=0, le=1024)
     ] = 6
 
     new_cluster: Annotated[
-        Literal["rate", "constant"],
-        _about("A new cluster's mass: (gamma x the stream's rate)^r, or lambda0."),
+        Literal["rate", "constant", "authors"],
+        _about("A new cluster's mass: (gamma x the stream's rate)^r, lambda0, or lambda0^(r^2)."),
     ] = "rate"
     gamma: Annotated[Positive, _about("A new cluster's intensity, as a multiple of the stream's rate.")] = 2.0
     lambda0: Annotated[Positive, _about("A new cluster's mass where that is constant.")] = 0.1
@@ -56,6 +62,11 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     samples: Annotated[
         int, _about("Vectors of kernel weights to average; 0 uses expected counts.", ge=0, le=100_000)
     ] = 0
+    episode: Annotated[Positive, _about("rcrp: hours to an episode. This one and the last count.")] = 24.0
+    decay: Annotated[
+        Literal["exponential", "window", "logistic"], _about("ddcrp: how a post's count falls with its age.")
+    ] = "exponential"
+    decay_hours: Annotated[Positive, _about("ddcrp: the scale of the decay.")] = 24.0
 
     text: Annotated[Literal["mixture", "dirichlet"], _about("The text model.")] = "mixture"
     beta: Annotated[Positive, _about("Mixture: words of background that smooth a cluster.")] = 30.0
@@ -68,6 +79,10 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     ] = 30_000
 
     def __post_init__(self) -> None:
+        if self.r != _FIXED_R.get(self.prior, self.r):
+            raise ValueError(
+                f"the {self.prior} prior has r = {_FIXED_R[self.prior]}: use pdhp or pdp to vary r"
+            )
         if self.kernel == "gaussian" and len(self.kernel_deviations) != len(self.kernel_means):
             raise ValueError(
                 f"Gaussian kernels need a deviation for each mean: kernel_means has {len(self.kernel_means)} "
@@ -79,7 +94,11 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     @classmethod
     def of(cls, **given: Any) -> Self:
         """Lay the given values over their preset's. A wrong one raises ValueError."""
-        values = PRESETS.get(given.get("preset", "news"), {}) | given
+        preset = PRESETS.get(given.get("preset", "news"), {})
+        values = _PRIORS.get(given.get("prior", "pdhp"), {}) | preset
+        if given.get("prior") in _FIXED_R:
+            values["r"] = _FIXED_R[given["prior"]]
+        values |= given
         # Arrays and numbers from NumPy become plain ones.
         plain = msgspec.to_builtins(values, enc_hook=lambda value: value.tolist())
         try:
@@ -101,4 +120,14 @@ _PAPER: dict[str, Any] = {
     "text": "dirichlet",
 }
 
-PRESETS: dict[str, dict[str, Any]] = {"news": {}, "paper": _PAPER}
+PRESETS: dict[str, dict[str, Any]] = {
+    "news": {},
+    "paper": _PAPER,
+    "authors": _PAPER | {"weighting": "authors", "new_cluster": "authors"},
+}
+
+_FIXED_R = {"dhp": 1.0, "uniform": 0.0, "crp": 1.0}
+# A count has no unit, so a rate is no measure for it: its new cluster has a constant concentration.
+_PRIORS: dict[str, dict[str, Any]] = {
+    prior: {"r": 1.0, "new_cluster": "constant"} for prior in ("crp", "pdp", "rcrp", "ddcrp")
+}

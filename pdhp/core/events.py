@@ -76,9 +76,7 @@ def announce(state: State, work: Workspace, kind: int, slot: int, time: float) -
     event.headline = cluster.headline
     event.first = cluster.first
     event.last = cluster.last
-    kernels.excitation(
-        state.parameters.kernel, state.kernels, cluster, slot, SETTLING, time, work.arrival.kernel
-    )
+    kernels.excitation(state, slot, SETTLING, time, work.arrival.kernel)
     event.intensity = (
         0.0 if kind == ENDED else kernels.intensity(state.alphas.mean, slot, work.arrival.kernel)
     )

@@ -1,13 +1,42 @@
 """The kernels κ, and the Hawkes intensity λ_c(t) = Σ_i α_c · κ(t − t_i).
 
 Exponential kernels need no history: a cluster keeps their sums as of its last post, and these decay.
+The priors on counts are the case of one kernel that says how much an earlier post counts.
 """
 
 import math
 
 from pdhp.core import gaussians
-from pdhp.core.jit import jit
-from pdhp.core.layout import GAUSSIAN, NOW, SETTLING, Array, Kernels, Record
+from pdhp.core.history import post_at
+from pdhp.core.jit import entry, jit
+from pdhp.core.layout import (
+    COUNT,
+    DECAY,
+    EPISODE,
+    EXPONENTIAL,
+    GAUSSIAN,
+    NOW,
+    SETTLING,
+    WINDOW,
+    Array,
+    Kernels,
+    Record,
+    State,
+)
+
+
+@jit
+def counted(kind: int, span: float, then: float, now: float) -> float:
+    """What a post at `then` counts for at `now`, under a prior on counts."""
+    if kind == COUNT:
+        return 1.0
+    if kind == EPISODE:
+        return 1.0 if math.floor(now / span) - math.floor(then / span) <= 1 else 0.0
+    if kind == DECAY:
+        return math.exp((then - now) / span)
+    if kind == WINDOW:
+        return 1.0 if now - then < span else 0.0
+    return 1 / (1 + math.exp(now - then - span))
 
 
 @jit
@@ -15,36 +44,54 @@ def kappa(kind: int, kernels: Kernels, then: float, now: float, out: Array) -> N
     """κ(now − then)"""
     for k in range(len(out)):
         mean = kernels.means[k]
-        if kind == GAUSSIAN:
+        if kind == EXPONENTIAL:
+            out[k] = math.exp((then - now) / mean) / mean
+        elif kind == GAUSSIAN:
             out[k] = gaussians.gaussian(now - then, mean, kernels.deviations[k])
         else:
-            out[k] = math.exp((then - now) / mean) / mean
+            out[k] = counted(kind, mean, then, now)
 
 
 @jit
-def excitation(
-    kind: int, kernels: Kernels, cluster: Record, slot: int, view: int, time: float, out: Array
-) -> None:
+def _count(state: State, cluster: Record, time: float) -> float:
+    kind, total, number = state.parameters.kernel, 0.0, cluster.newest
+    if kind == COUNT:
+        return float(cluster.size)
+    while number >= state.tally.oldest:
+        post = post_at(state.history, number)
+        amount = counted(kind, state.kernels.means[0], post.time, time)
+        if amount == 0 or post.time < time - state.parameters.horizon:
+            break
+        total += amount
+        number = post.previous
+    return total
+
+
+@jit
+def excitation(state: State, slot: int, view: int, time: float, out: Array) -> None:
     """Σ_i κ(time − t_i) over a cluster's settled posts. `time` is the one that `view` stands at."""
+    cluster, kernels = state.clusters[slot], state.kernels
     if cluster.size == 0:
         for k in range(len(out)):
             out[k] = 0.0
-    elif kind == GAUSSIAN:
-        gaussians.evaluate(kernels.sums, kernels.powers, slot, view, out)
-    else:
+    elif state.parameters.kernel == EXPONENTIAL:
         for k in range(len(out)):
             out[k] = kernels.sums[slot, 0, k, 0] * math.exp((cluster.last - time) / kernels.means[k])
+    elif state.parameters.kernel == GAUSSIAN:
+        gaussians.evaluate(kernels.sums, kernels.powers, slot, view, out)
+    else:
+        out[0] = _count(state, cluster, time)
 
 
 @jit
 def excite(kind: int, kernels: Kernels, post: Record, before: Array) -> None:
     """Add a post to its cluster's sums. `before` is the cluster's excitation at the post's time."""
-    if kind == GAUSSIAN:
-        for view in range(NOW, SETTLING + 1):
-            gaussians.add(kernels, view, post, 1.0)
-    else:
+    if kind == EXPONENTIAL:
         for k in range(len(before)):
             kernels.sums[post.cluster, 0, k, 0] = before[k] + 1 / kernels.means[k]
+    elif kind == GAUSSIAN:
+        for view in range(NOW, SETTLING + 1):
+            gaussians.add(kernels, view, post, 1.0)
 
 
 @jit
@@ -54,3 +101,24 @@ def intensity(alphas: Array, slot: int, excitation: Array) -> float:
     for k in range(len(excitation)):
         total += alphas[slot, k] * excitation[k]
     return total
+
+
+@entry
+def intensities(state: State, slots: Array, spare: Array, out: Array) -> None:
+    """λ_c at the model's clock."""
+    for i in range(len(slots)):
+        excitation(state, slots[i], NOW, state.tally.now, spare)
+        out[i] = intensity(state.alphas.mean, slots[i], spare)
+
+
+@entry
+def curve(
+    parameters: Record, kernels: Kernels, alphas: Array, posts: Array, times: Array, out: Array
+) -> None:
+    """λ at each of `times`, given the times of a cluster's posts. `alphas` is α, then a spare row."""
+    reach = math.inf if parameters.kernel == EXPONENTIAL or parameters.kernel == COUNT else parameters.horizon
+    for i in range(len(times)):
+        for then in posts:
+            if times[i] - reach <= then <= times[i]:
+                kappa(parameters.kernel, kernels, then, times[i], alphas[1])
+                out[i] += intensity(alphas, 0, alphas[1])

@@ -16,9 +16,9 @@ NONE = -1
 TOP_WORDS = 8
 TERMS = 16  # of a Gaussian's Taylor series
 
-EXPONENTIAL, GAUSSIAN = range(2)
+EXPONENTIAL, GAUSSIAN, COUNT, EPISODE, DECAY, WINDOW, LOGISTIC = range(7)
 MIXTURE, DIRICHLET = range(2)
-ODDS, POSTERIOR = range(2)
+ODDS, POSTERIOR, AUTHORS = range(3)
 OPENED, UPDATED, TRENDING, MERGED, ENDED = range(5)
 # Gaussian sums are kept at two times: the newest post's, for scoring, and the oldest unsettled one's.
 NOW, SETTLING = range(2)

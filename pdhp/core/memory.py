@@ -21,50 +21,58 @@ def _record(dtype: np.dtype[Any], **values: float) -> Record:
     return record
 
 
+def _kernel(settings: Settings) -> tuple[int, tuple[float, ...]]:
+    """The kind of kernel that the prior comes down to, and each kernel's mean or span."""
+    if settings.prior in ("crp", "pdp"):
+        return layout.COUNT, (settings.horizon,)
+    if settings.prior == "rcrp":
+        return layout.EPISODE, (settings.episode,)
+    if settings.prior == "ddcrp":
+        kinds = {"exponential": layout.DECAY, "window": layout.WINDOW, "logistic": layout.LOGISTIC}
+        return kinds[settings.decay], (settings.decay_hours,)
+    return layout.GAUSSIAN if settings.kernel == "gaussian" else layout.EXPONENTIAL, settings.kernel_means
+
+
 @lru_cache(maxsize=32)
-def _constants(settings: Settings) -> tuple[Record, Array, Array]:
+def _constants(settings: Settings) -> tuple[Record, Array, Array, Array]:
     """What never changes, and so is shared by all models with these settings."""
+    kind, means = _kernel(settings)
     parameters = _record(
         layout.PARAMETERS,
-        **{name: getattr(settings, name) for name in _COPIED},
-        weighting=("odds", "posterior").index(settings.weighting),
-        kernel=("exponential", "gaussian").index(settings.kernel),
-        text=("mixture", "dirichlet").index(settings.text),
-        gamma=settings.gamma if settings.new_cluster == "rate" else 0,
-        log_mass=math.log(settings.lambda0),
-        theta_total=settings.theta0 * settings.vocabulary_size,
+        **{name: getattr(settings, name, 0) for name in layout.PARAMETERS.names or ()}
+        | {
+            "weighting": ("odds", "posterior", "authors").index(settings.weighting),
+            "kernel": kind,
+            "text": ("mixture", "dirichlet").index(settings.text),
+            "gamma": settings.gamma if settings.new_cluster == "rate" else 0,
+            "log_mass": math.log(settings.lambda0)
+            * (settings.r**2 if settings.new_cluster == "authors" else 1),
+            "theta_total": settings.theta0 * settings.vocabulary_size,
+        },
     )
-    count = len(settings.kernel_means)
     # RandomState, unlike Generator, promises the same draws in every NumPy release.
     random = np.random.RandomState(divmod(settings.seed, 2**32))
-    samples = random.dirichlet(np.full(count, settings.alpha0), settings.samples)
+    samples = random.dirichlet(
+        np.full(len(means), settings.alpha0), settings.samples if len(means) > 1 else 0
+    )
     if not np.isfinite(samples).all():
         raise ValueError(f"alpha0 = {settings.alpha0} is too small to draw samples from")
-    integrals = np.ones(count)
-    if settings.kernel == "gaussian":
-        pairs = zip(settings.kernel_means, settings.kernel_deviations, strict=True)
+    integrals = np.ones(len(means))
+    if kind == layout.GAUSSIAN:
+        pairs = zip(means, settings.kernel_deviations, strict=True)
         integrals = np.array([math.erfc(-mean / deviation / math.sqrt(2)) / 2 for mean, deviation in pairs])
-    return parameters, np.ascontiguousarray(samples.T), (samples * integrals).sum(axis=1)
-
-
-_COPIED = (
-    "r",
-    "horizon",
-    "seed",
-    "lag",
-    "resample_below",
-    "candidates",
-    "alpha0",
-    "beta",
-    "epsilon",
-    "theta0",
-)
+    return (
+        parameters,
+        np.array(means, float),
+        np.ascontiguousarray(samples.T),
+        (samples * integrals).sum(axis=1),
+    )
 
 
 def empty_state(settings: Settings) -> State:
-    parameters, samples, integrals = _constants(settings)
-    count, window = len(settings.kernel_means), (settings.lag + 1, settings.particles)
-    views, terms = (2, TERMS) if settings.kernel == "gaussian" else (1, 1)
+    parameters, means, samples, integrals = _constants(settings)
+    count, window = len(means), (settings.lag + 1, settings.particles)
+    views, terms = (2, TERMS) if parameters["kernel"] == layout.GAUSSIAN else (1, 1)
     return State(
         parameters,
         _record(layout.TALLY, free_slot=NONE, free_posting=NONE, now=-math.inf),
@@ -72,7 +80,7 @@ def empty_state(settings: Settings) -> State:
         layout.History(np.zeros(1, layout.POST), np.zeros(1, layout.TOKEN)),
         layout.Index(np.zeros(0, layout.WORD), np.zeros(0, layout.POSTING), np.full(1, NONE, np.int32)),
         layout.Kernels(
-            np.array(settings.kernel_means, float),
+            means,
             np.array(settings.kernel_deviations, float),
             np.zeros((0, views, count, terms)),
             np.full((views, count), -math.inf),
@@ -81,8 +89,8 @@ def empty_state(settings: Settings) -> State:
         ),
         layout.Alphas(
             np.zeros((0, count)),
-            np.zeros((0, settings.samples or count)),
-            samples.mean(axis=1) if settings.samples else np.full(count, 1 / count),
+            np.zeros((0, len(integrals) or count)),
+            samples.mean(axis=1) if len(integrals) else np.full(count, 1 / count),
             samples,
             integrals,
         ),
@@ -175,7 +183,7 @@ def _slots(state: State) -> int:
 
 
 def _workspace(settings: Settings, slots: int, words: int, posts: int, length: int) -> Workspace:
-    particles, window, kernels = settings.particles, settings.lag + 1, len(settings.kernel_means)
+    particles, window, kernels = settings.particles, settings.lag + 1, len(_kernel(settings)[1])
     rows = 1 + (min(slots, settings.candidates + window * particles) if settings.candidates else slots)
     found = max(rows, REACH * length)
     settled = posts + window
@@ -227,7 +235,7 @@ class _Workspaces(threading.local):
             settings.lag,
             settings.candidates,
             settings.samples,
-            len(settings.kernel_means),
+            len(state.kernels.means),
         )
         needed = len(state.clusters), len(state.lexicon.words), posts, length
         sizes, work = self._held.get(shape) or ((0, 0, 0, 0), None)

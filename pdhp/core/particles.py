@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from pdhp.core.jit import jit
-from pdhp.core.layout import POSTERIOR, Array, Particles, Record, Rows
+from pdhp.core.layout import AUTHORS, ODDS, Array, Particles, Record, Rows
 
 DRAW, RESAMPLE, DISAGREE = range(3)
 
@@ -60,15 +60,21 @@ def _exponentiate(rows: Rows, used: int) -> None:
 
 
 @jit
+def _log_gain(weighting: int, log_prior: float, log_text: float) -> float:
+    """A weight is multiplied by prior × text, or by exp(prior) × text in the authors' code.
+
+    Under `odds` the prior comes without Z, which means little when only candidates are scored.
+    """
+    return log_text + (math.exp(log_prior) if weighting == AUTHORS else log_prior)
+
+
+@jit
 def draw(
     parameters: Record, particles: Particles, rows: Rows, gains: Array, used: int, place: int, post: int
 ) -> None:
-    """Each particle draws a cluster from prior × text, and its weight is multiplied by that product.
-
-    The `odds` weighting leaves out Z, which means little when only candidates are scored.
-    """
+    """Each particle draws a cluster from prior × text, and is weighted by its draw."""
     for p in range(len(gains)):
-        gains[p] = _log_normaliser(rows, used, p) if parameters.weighting == POSTERIOR else 0.0
+        gains[p] = 0.0 if parameters.weighting == ODDS else _log_normaliser(rows, used, p)
     _exponentiate(rows, used)
     rolled, best = dice(parameters.seed, post, DRAW), -math.inf
     for p in range(len(gains)):
@@ -81,7 +87,7 @@ def draw(
             row += 1
         particles.choices[place, p] = rows.slots[row]
         particles.shares[place, p] = rows.scores[row, p] / total if total > 0 else 0.0
-        gains[p] = rows.log_prior[row, p] + rows.log_text[row, p] - gains[p]
+        gains[p] = _log_gain(parameters.weighting, rows.log_prior[row, p] - gains[p], rows.log_text[row, p])
         if particles.weights[p] > 0:
             best = max(best, gains[p])
     for p in range(len(gains)):

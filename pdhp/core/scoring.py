@@ -72,9 +72,7 @@ def _score_rows(
     for row in range(used):
         slot = rows.slots[row]
         cluster = state.clusters[slot]
-        kernels.excitation(
-            parameters.kernel, state.kernels, cluster, slot, NOW, state.tally.now, arrival.kernel
-        )
+        kernels.excitation(state, slot, NOW, state.tally.now, arrival.kernel)
         trunk = kernels.intensity(alphas, slot, arrival.kernel)
         for p in range(rows.members.shape[1]):
             members, twin = rows.members[row, p], 0

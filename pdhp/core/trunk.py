@@ -53,7 +53,7 @@ def apply(state: State, arrival: Arrival, slot: int) -> None:
         free_slot(state, post.cluster)
     post.cluster = slot
     post.previous = cluster.newest
-    kernels.excitation(kind, state.kernels, cluster, slot, SETTLING, post.time, arrival.kernel)
+    kernels.excitation(state, slot, SETTLING, post.time, arrival.kernel)
     alphas.learn(state.alphas, slot, arrival.kernel, state.parameters.alpha0, arrival.sample)
     kernels.excite(kind, state.kernels, post, arrival.kernel)
     for v in range(post.length):

@@ -102,8 +102,8 @@ class Oracle:
         )
 
     def new_mass(self):
-        if self.s.new_cluster == "constant":
-            return self.s.lambda0
+        if self.s.new_cluster != "rate":
+            return self.s.lambda0 ** (self.s.r**2 if self.s.new_cluster == "authors" else 1)
         rate = sum(expon.pdf([self.posts[-1].time - post.time for post in self.posts], scale=RATE_HOURS))
         return (self.s.gamma * rate) ** self.s.r
 
@@ -157,10 +157,13 @@ class Oracle:
                 np.cumsum(posterior), self.uniform(number, particles.DRAW, p) * posterior.sum()
             )
             self.choices[p].append(clusters[drawn])
-            divisor = (
-                self.new_mass() if self.s.weighting == "odds" else sum(prior for prior, _ in scores.values())
+            prior, log_text = scores[clusters[drawn]]
+            prior /= (
+                self.new_mass() if self.s.weighting == "odds" else sum(mass for mass, _ in scores.values())
             )
-            self.weights[p] *= posterior[drawn] / divisor
+            self.weights[p] *= math.exp(log_text) * (
+                math.exp(prior) if self.s.weighting == "authors" else prior
+            )
         self.weights /= self.weights.sum()
         self.replace(self.weights >= self.s.resample_below / self.s.particles, number, particles.RESAMPLE)
         return everyone

@@ -13,6 +13,7 @@ from tests.model.streams import stream
 CASES = [
     *({"preset": "news", "r": r} for r in (0, 0.75, 1, 2)),
     *({"preset": "paper", "r": r, "vocabulary_size": 400} for r in (0, 0.5, 1, 2)),
+    *({"preset": "authors", "r": r, "vocabulary_size": 400} for r in (0.5, 1.5)),
     {"preset": "news", "lag": 0},
     {"preset": "news", "particles": 3, "lag": 40, "candidates": 2, "gamma": 0.3},
     {"preset": "news", "samples": 50, "text": "dirichlet", "vocabulary_size": 400},

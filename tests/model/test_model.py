@@ -160,6 +160,7 @@ def test_damaged_bytes_are_refused():
     [
         ({"r": -1}, "`r`"),
         ({"r": math.nan}, "`r`"),
+        ({"prior": "dhp", "r": 2}, "r = 1"),
         ({"preset": "nope"}, "preset"),
         ({"particle": 3}, "particle"),
         ({"language": "klingon"}, "klingon"),
@@ -169,6 +170,17 @@ def test_damaged_bytes_are_refused():
 def test_a_wrong_setting_is_named(given, cause):
     with pytest.raises(ValueError, match=cause):
         Model(**given)
+
+
+def test_the_state_is_readable():
+    model = Model(preset="paper", lambda0=10, tokeniser=str.split)
+    model.cluster([("a", 0, "The fires fires"), ("b", 3600, "The fires"), ("c", 7200, "x y z")])
+    first = model.clusters()[0]
+    assert model.word_counts("a") == {"fires": 3, "The": 2}
+    assert model.intensity("a", [-1, 7200]).tolist() == [0, pytest.approx(first.intensity)]
+    assert sum(model.particle_weights) == pytest.approx(1)
+    with pytest.raises(KeyError, match="'b'"):
+        model.word_counts("b")
 
 
 def test_numpy_values_are_accepted():
