@@ -37,7 +37,8 @@ CASES = [
 def test_a_choice_has_its_closed_form_probability(given, r, count, lag):
     rng = random.Random(0)
     hours = sorted(rng.uniform(0, 40) for _ in range(150))
-    model = Model(preset="paper", kernel="exponential", kernel_means=[5], lambda0=MASS, lag=lag, **given)
+    given = given | {"kernel": "exponential", "kernel_means": [5], "lambda0": MASS, "lag": lag}
+    model = Model(preset="paper", particles=1, **given)
     members = defaultdict(list)
     for now, assignment in zip(hours, model.cluster((str(t), t * 3600, []) for t in hours), strict=True):
         masses = {c: sum(count(then, now) for then in times) ** r for c, times in members.items()}
