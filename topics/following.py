@@ -1,31 +1,58 @@
 """Reads a topic from its beginning, as a subscriber does."""
 
 import asyncio
+import contextlib
 from collections.abc import AsyncIterator
 
-from aiokafka import TopicPartition
+from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from topics.connection import Connection
 from topics.setup import partition_counts
 
+POLL_SECONDS = 0.25
+
+
+class Follower:
+    """The committed values of all partitions of a topic, which need not exist yet."""
+
+    def __init__(self, connection: Connection, topic: str, stack: contextlib.AsyncExitStack) -> None:
+        self.caught_up = False
+        """Whether all that the topic held when `batches` was last called has been read."""
+        self._connection, self._topic, self._stack = connection, topic, stack
+        self._consumer: AIOKafkaConsumer | None = None
+
+    async def batches(self, *, stop_at_end: bool) -> AsyncIterator[list[bytes]]:
+        """Go on from the last read. Batches are empty while nothing comes.
+
+        With `stop_at_end`, stop where the topic ends now. Otherwise a missing topic is waited for.
+        """
+        if self._consumer is None:
+            async with self._connection.admin() as admin:
+                while not (count := (await partition_counts(admin)).get(self._topic)):
+                    if stop_at_end:
+                        raise ValueError(
+                            f"Kafka at {self._connection.brokers} has no topic {self._topic}; "
+                            "`pdhp worker` makes it"
+                        )
+                    self.caught_up = True
+                    yield []
+                    await asyncio.sleep(POLL_SECONDS)
+            self._consumer = await self._stack.enter_async_context(self._connection.consumer())
+            self._consumer.assign([TopicPartition(self._topic, number) for number in range(count)])
+        consumer = self._consumer
+        ends = await consumer.end_offsets(list(consumer.assignment()))
+
+        async def reached() -> bool:
+            return all([await consumer.position(partition) >= end for partition, end in ends.items()])
+
+        self.caught_up = await reached()
+        while not (stop_at_end and self.caught_up):
+            fetched = await consumer.getmany(timeout_ms=int(POLL_SECONDS * 1000))
+            self.caught_up = self.caught_up or await reached()
+            yield [record.value for records in fetched.values() for record in records if record.value]
+
 
 async def follow(connection: Connection, topic: str, *, stop_at_end: bool) -> AsyncIterator[list[bytes]]:
-    """Yield the committed values in batches, which are empty while nothing comes.
-
-    A topic that does not exist yet is waited for. With `stop_at_end`, stop where it ended at the start.
-    """
-    async with connection.admin() as admin:
-        while not (count := (await partition_counts(admin)).get(topic)):
-            if stop_at_end:
-                raise ValueError(
-                    f"Kafka at {connection.brokers} has no topic {topic}; `pdhp worker` makes it"
-                )
-            yield []
-            await asyncio.sleep(0.5)
-    partitions = [TopicPartition(topic, number) for number in range(count)]
-    async with connection.consumer() as consumer:
-        consumer.assign(partitions)
-        ends = await consumer.end_offsets(partitions)
-        while not stop_at_end or any([await consumer.position(each) < end for each, end in ends.items()]):
-            fetched = await consumer.getmany(timeout_ms=250)
-            yield [record.value for records in fetched.values() for record in records if record.value]
+    async with contextlib.AsyncExitStack() as stack:
+        async for values in Follower(connection, topic, stack).batches(stop_at_end=stop_at_end):
+            yield values

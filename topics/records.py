@@ -7,6 +7,7 @@ import msgspec
 DEFAULT_STREAM = "all"
 
 Skip = Literal["duplicate", "removed", "no words", "too old"]
+EventKind = Literal["opened", "updated", "trending", "merged", "ended"]
 
 
 class Post(msgspec.Struct, gc=False, omit_defaults=True):
@@ -21,6 +22,12 @@ class Post(msgspec.Struct, gc=False, omit_defaults=True):
     stream: str = DEFAULT_STREAM
     words: list[str] | None = None  # ready-made tokens, used in place of the title's
     label: str | None = None  # the true story, for scoring; never sent to Kafka
+
+
+class Forget(msgspec.Struct, gc=False):
+    """A request to erase a post's title and link. It is sent to every partition of the submission topic."""
+
+    forget: str
 
 
 def time_order(post: Post) -> tuple[float, int, str]:
@@ -42,10 +49,20 @@ class Assignment(msgspec.Struct, gc=False):
     skipped: Skip | None
 
 
+class RecentPost(msgspec.Struct, frozen=True, gc=False):
+    """A post as cluster events quote it. Its title and url are its author's, and may hold anything."""
+
+    id: str
+    created_utc: int | float
+    title: str
+    url: str | None
+    subreddit: str | None
+
+
 class ClusterEvent(msgspec.Struct, gc=False, omit_defaults=True):
     """A cluster's whole state after a change."""
 
-    event: Literal["opened", "updated", "trending", "merged", "ended"]
+    event: EventKind
     stream: str
     cluster: str
     size: int
@@ -55,7 +72,19 @@ class ClusterEvent(msgspec.Struct, gc=False, omit_defaults=True):
     kernel_weights: list[float]
     first_utc: int | float
     last_utc: int | float
+    reposts: int
+    headline_id: str | None
+    posts: list[RecentPost]  # the newest first
     into: str | None = None
+    forgotten: list[str] | None = None  # set on a record that repeats the one before without these posts
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.stream, self.cluster
+
+    @property
+    def is_live(self) -> bool:
+        return self.event not in ("ended", "merged")
 
 
 class Rejected(msgspec.Struct, gc=False):

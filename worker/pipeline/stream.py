@@ -126,6 +126,9 @@ class Stream:
                     c.kernel_weights,
                     _utc(c.first),
                     _utc(c.last),
+                    0,
+                    c.headline,
+                    [],
                     event.into,
                 )
             )

@@ -1,0 +1,69 @@
+"""The record that asks for a post to be forgotten: reading it, and sending it to every partition."""
+
+import re
+from collections.abc import Sequence
+
+import msgspec
+
+from topics.connection import Connection
+from topics.parsing import MAX_NAME, MAX_RECORD_BYTES, decode_json
+from topics.records import Forget
+
+_PREFIX = re.compile(r"^(?:t3_|\s)+")
+_LINK = re.compile(r"(?:/comments/|/gallery/|(?<![\w.])redd\.it/)([0-9a-z]+)", re.IGNORECASE)
+
+
+def post_id(text: str) -> str:
+    """An id as assignments spell it."""
+    bare = _PREFIX.sub("", text).rstrip()
+    if not 0 < len(bare) <= MAX_NAME:
+        raise ValueError(f"the id to forget is empty or longer than the limit of {MAX_NAME} characters")
+    return bare
+
+
+def named_post(text: str) -> str:
+    """The post that a person means by an id or by a link to Reddit.
+
+    >>> named_post("t3_bdik4n"), named_post("https://www.reddit.com/r/news/comments/bdik4n/fire/")
+    ('bdik4n', 'bdik4n')
+    """
+    if link := _LINK.search(text):
+        return link[1].lower()
+    if text.strip().lower().startswith(("http://", "https://")):
+        raise ValueError(f"{text[:MAX_NAME]} holds no post's id: give the id, or a link with /comments/")
+    return post_id(text)
+
+
+def parse_forget(value: bytes) -> str | None:
+    """The id in a request, or None for any other record. A request without one id raises ValueError.
+
+    >>> parse_forget(b'{"forget": "t3_a1"}'), parse_forget(b'{"id": "a1", "title": "forget"}')
+    ('a1', None)
+    """
+    if b'"forget"' not in value or len(value) > MAX_RECORD_BYTES:
+        return None
+    record = decode_json(value)
+    if not isinstance(record, dict) or "forget" not in record or "title" in record:
+        return None
+    if type(record["forget"]) not in (str, int):
+        raise ValueError('a request to forget names one post, as in {"forget": "bdik4n"}')
+    return post_id(str(record["forget"]))
+
+
+async def send_forgets(connection: Connection, ids: Sequence[str]) -> int:
+    """Send to every partition, as an id does not tell its stream. Returns how many there are."""
+    # Here, so that a run with no broker never loads aiokafka.
+    from topics.sending import send_records
+    from topics.setup import partition_counts
+
+    topic = connection.submissions_topic
+    async with connection.admin() as admin:
+        partitions = (await partition_counts(admin)).get(topic)
+    # Creating it would make a mistyped name look like a deletion.
+    if not partitions:
+        raise ValueError(f"Kafka at {connection.brokers} has no topic {topic}, so nothing was forgotten")
+    records = [(None, msgspec.json.encode(Forget(each))) for each in ids]
+    async with connection.producer() as producer:
+        for partition in range(partitions):
+            await send_records(producer, topic, partition, records)
+    return partitions
