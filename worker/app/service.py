@@ -1,6 +1,7 @@
 """The worker's life: start the Faust app, run until told to stop or until anything fails, shut down."""
 
 import asyncio
+import gc
 import logging
 import signal
 from collections.abc import AsyncIterable, Mapping
@@ -19,6 +20,8 @@ from worker.pipeline import Pipeline
 log = logging.getLogger("pdhp.worker")
 
 CHECK_BROKERS_SECONDS = 15
+# A batch makes many objects and no cycles, so by default the collector would scan each several times.
+GC_THRESHOLD = 100_000
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
@@ -64,6 +67,8 @@ class Worker:
         _load_compiled_code(self._given)
         log.info("joining group %s to read %s", connection.group, connection.submissions_topic)
         tasks = [asyncio.create_task(self._serve()), asyncio.create_task(self._watch_brokers())]
+        thresholds = gc.get_threshold()
+        gc.set_threshold(GC_THRESHOLD)
         try:
             await self._stopping.wait()
             await self.models.close(save=self._error is None)
@@ -72,6 +77,7 @@ class Worker:
         except KafkaError as error:
             raise ConnectionError(f"Kafka at {connection.brokers}: {error}") from error
         finally:
+            gc.set_threshold(*thresholds)
             for task in tasks:
                 task.cancel()
             await self.app.stop()
