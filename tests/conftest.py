@@ -1,6 +1,7 @@
 """One real broker for the whole run, and topics of its own for each test."""
 
 import contextlib
+import gc
 import os
 import socket
 import uuid
@@ -59,7 +60,10 @@ def connection(brokers):
     """Topic names and a group that no other test uses. The topics do not exist yet."""
     name = f"test-{uuid.uuid4().hex[:10]}"
     topics = {f"{t}_topic": f"{name}.{t}" for t in ("submissions", "assignments", "clusters", "rejected")}
-    return Connection(brokers=brokers, group=name, **topics)
+    yield Connection(brokers=brokers, group=name, **topics)
+    # A failed producer's futures log a traceback when collected, which on Python 3.11 breaks any
+    # ast.parse that a later test is in the middle of.
+    gc.collect()
 
 
 @pytest.fixture

@@ -31,17 +31,17 @@ def test_each_override_replaces_a_method_with_the_same_parameters(kind, name):
     ("code", "uses"),
     [
         (ours.driver.AIOKafkaConsumerThread._create_consumer, "self._create_worker_consumer("),
-        (ours.driver.AIOKafkaConsumerThread, "def _ensure_consumer("),
+        (ours.driver.AIOKafkaConsumerThread._ensure_consumer, "return self._consumer"),
         (base.Transport.create_consumer, "self.Consumer("),
         (Consumer._drain_messages, "self.getmany"),
         (faust.App.on_first_start, "self._create_directories()"),
         (faust.App._on_partitions_assigned, "self.tables.on_rebalance"),
-        (faust.App, "def _fetcher("),
+        (faust.App._stop_fetcher, "self._fetcher"),
         (AIOKafkaConsumer.__init__, "self._subscription ="),
-        (Assignment, "def state_value("),
-        (Assignment, "def active("),
-        (TopicPartitionState, "def has_valid_position("),
-        (TopicPartitionState, "self.lso ="),
+        (Assignment.state_value, "self._tp_state"),
+        (Assignment.active.fget, "self.unassign_future"),
+        (TopicPartitionState.has_valid_position.fget, "self._position"),
+        (TopicPartitionState.__init__, "self.lso ="),
     ],
 )
 def test_the_libraries_still_have_the_hooks(code, uses):

@@ -9,6 +9,7 @@ import random
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -89,14 +90,17 @@ async def await_outcomes(connection, count, partitions=1):
     return outcomes
 
 
-async def kill_repeatedly(connection, pdhp, total, kills, longest_wait, prelude=""):
-    """Kill workers a random while after each has moved the offset, then let one finish."""
+async def kill_repeatedly(connection, pdhp, total, kills, steps, prelude=""):
+    """Kill workers at random in the `steps` that follow each one's first, then let one finish."""
     rng, offsets = random.Random(kills), [0]
-    while len(offsets) <= kills and offsets[-1] < total:
+    for slot in rng.sample(range(kills), kills):  # Spread out, so that some land in a transaction.
+        if offsets[-1] >= total:
+            break
         worker = pdhp("worker", prelude=prelude)
         await_line(worker, "partition 0")
+        began = time.monotonic()
         await await_offsets(connection, lambda offset: offset > offsets[-1], worker)
-        await asyncio.sleep(rng.uniform(0, longest_wait))
+        await asyncio.sleep((time.monotonic() - began) * steps * (slot + rng.random()) / kills)
         worker.kill()
         worker.wait()
         offsets.append(await await_offsets(connection, lambda offset: True))
@@ -110,7 +114,7 @@ async def test_killed_on_news_it_matches_a_run_with_no_broker(connection, pdhp):
     expected = [json.loads(line) for line in finish(pdhp("run", NEWS))[0].splitlines()]
     finish(pdhp("ingest", NEWS))
     ids = [json.loads(line)["id"] for line in gzip.decompress(NEWS.read_bytes()).splitlines()]
-    await kill_repeatedly(connection, pdhp, len(ids), kills=4, longest_wait=0.15)
+    await kill_repeatedly(connection, pdhp, len(ids), kills=4, steps=1)
     outcomes = await published(connection)
     assert sorted(outcome["id"] for outcome in outcomes) == sorted(ids)
     assert outcomes == expected
@@ -119,7 +123,7 @@ async def test_killed_on_news_it_matches_a_run_with_no_broker(connection, pdhp):
 async def test_killed_among_steps_and_snapshots_it_publishes_the_same(connection, pdhp):
     posts = stories(30_000)
     await submit(connection, posts)
-    await kill_repeatedly(connection, pdhp, len(posts), kills=3, longest_wait=0.3, prelude=SMALL_STEPS)
+    await kill_repeatedly(connection, pdhp, len(posts), kills=3, steps=4, prelude=SMALL_STEPS)
     await assert_undisturbed(connection, posts)
 
 
