@@ -19,7 +19,7 @@ from topics.records import Post
 Form = Callable[[Iterable[bytes], Intake], Iterator[Post]]
 
 _HEAD_LINES = 100
-_BLOCKS_AHEAD = 16
+_BLOCKS_AHEAD = 4
 _OPENS_ARRAY = re.compile(r"\[\s*([\[\]{]|$)")
 _OPENS_PAGE = re.compile(r'"(data|children)"\s*:\s*\[')
 _UNSUPPORTED = {

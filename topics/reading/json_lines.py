@@ -1,7 +1,8 @@
 """JSON Lines: a record, or a whole API page, on each line."""
 
-import re
 from collections.abc import Iterable, Iterator
+
+import regex
 
 from topics.parsing import MAX_RECORD_BYTES, decode_json, parse_usual
 from topics.reading.intake import Intake
@@ -10,8 +11,8 @@ from topics.records import Post
 
 PADDING = b"\0 \t\r\n\xef\xbb\xbf"  # and the bytes of a byte-order mark
 
-# The search is fastest from a rare letter, so it starts inside the key and looks back for the rest.
-_subreddits_in = re.compile(rb'breddit":(?<="subreddit":) ?"([^"]*)"').findall
+# Unlike `re`, `regex` skips ahead through the text, and lets the decompressing thread run meanwhile.
+_subreddits_in = regex.compile(rb'"subreddit": ?"([^"]*)"').findall
 
 
 def read_json_lines(blocks: Iterable[bytes], intake: Intake) -> Iterator[Post]:

@@ -86,12 +86,22 @@ def read_blocks(file: io.BufferedReader, advance: Callable[[int], None]) -> Gene
     """Yield the file's bytes as they come, and tell `advance` how far the file itself was read."""
     stream = _decompressed(file)
     seekable, position = file.seekable(), 0
+    # One buffer for all reads: `read1` would map and unmap memory for each, which doubles the cost.
+    buffer, filled = memoryview(bytearray(BLOCK_BYTES)), 0
     try:
-        while block := stream.read1(BLOCK_BYTES):
-            if seekable:
-                advance(file.tell() - position)
-                position = file.tell()
-            yield block
+        try:
+            while count := stream.readinto1(buffer[filled:]):
+                filled += count
+                if seekable:
+                    if filled < BLOCK_BYTES // 2:
+                        continue
+                    advance(file.tell() - position)
+                    position = file.tell()
+                block, filled = bytes(buffer[:filled]), 0
+                yield block
+        finally:
+            if filled:  # also before an error, whose message counts the posts that came before it
+                yield bytes(buffer[:filled])
     except EOFError:
         raise BrokenArchiveError("the archive is cut off") from None
     except (zstd.ZstdError, lzma.LZMAError, zlib.error, OSError) as error:
