@@ -134,7 +134,7 @@ def main(gigabytes: float, repeats: int, brokers: str | None, dump: Path | None)
         pairs = [(measure(unpack)[0], ingest("--subreddit", picked)[0]) for _ in range(repeats)]
         floor, picking = (statistics.median(each) for each in zip(*pairs, strict=True))
         click.echo(
-            f"zstd -dc: {floor:.1f} s; ingest of three subreddits: {picking:.1f} s, {picking / floor:.2f} times"
+            f"zstd -dc: {floor:.1f} s; three subreddits: {picking:.1f} s, {picking / floor:.2f} times"
         )
 
 

@@ -122,6 +122,8 @@ def post_from_record(record: object, date_order: DateOrder | None = None) -> Pos
     fields = {field: record[name] for field, name in match_names(tuple(record)).items()}
     if "forget" in fields and "title" not in fields:
         raise ValueError("a request to forget a post, not a submission")
+    if isinstance(fields.get("title"), dict | list) and isinstance(fields.get("id"), dict | list):
+        raise ValueError("the id and title are not text but whole columns; in pandas, use orient='records'")
     words = _words(fields.get("words"))
     title = _text(fields, "title")
     if title is None and words is not None:
@@ -163,7 +165,7 @@ def is_placeholder(title: str) -> bool:
 
 def subreddit_name(text: str) -> str:
     """A subreddit's name without `r/` or `/r/`."""
-    return _SUBREDDIT_PREFIX.sub("", text).rstrip("/ \t\r\n") if "/" in text else text.strip()
+    return _SUBREDDIT_PREFIX.sub("", text).partition("/")[0].strip() if "/" in text else text.strip()
 
 
 def _identity(fields: Mapping[str, Any]) -> tuple[str, str | None]:

@@ -77,6 +77,8 @@ def _from_words(text: str, date_order: DateOrder | None) -> datetime:
         first, second = int(date[1]), int(date[3])
         if date_order:
             day_first = date_order == "dmy"
+            if (second if day_first else first) > 12:
+                raise AmbiguousDateError(f"the date {date[0]!r} does not fit --date-order {date_order}")
         elif first > 12 or date[2] == ".":
             day_first = True
         elif second <= 12 and first != second:

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from functools import partial
 from itertools import chain, islice
 
-from topics.parsing import MAX_RECORD_BYTES, NOT_UTF8, TOO_LONG
+from topics.parsing import MAX_RECORD_BYTES, NOT_UTF8, TOO_LONG, decode_json
 from topics.reading import parquet
 from topics.reading.background import Background
 from topics.reading.intake import Intake
@@ -104,8 +104,14 @@ def _recognise(lines: Iterator[str]) -> Form:
 def _opens_document(line: str) -> bool:
     if _OPENS_ARRAY.match(line) or line == "{":
         return True
-    is_whole = line.endswith("}") and len(line.encode(errors="replace")) <= MAX_RECORD_BYTES
-    return line.startswith("{") and not is_whole and _OPENS_PAGE.search(line, 0, 2**16) is not None
+    if not (line.startswith("{") and _OPENS_PAGE.search(line, 0, 2**16)):
+        return False
+    try:
+        decode_json(value := line.encode(errors="replace"))
+    except ValueError:
+        return True
+    # Whole pages on lines of their own are read as JSON Lines, where a damaged one costs only itself.
+    return len(value) > MAX_RECORD_BYTES
 
 
 def _unknown(lines: list[str]) -> str:

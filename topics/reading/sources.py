@@ -85,23 +85,15 @@ def refuse_overwrite(output: Path, paths: Iterable[StrPath]) -> None:
 def read_blocks(file: io.BufferedReader, advance: Callable[[int], None]) -> Generator[bytes, None, None]:
     """Yield the file's bytes as they come, and tell `advance` how far the file itself was read."""
     stream = _decompressed(file)
-    seekable, position = file.seekable(), 0
-    # One buffer for all reads: `read1` would map and unmap memory for each, which doubles the cost.
-    buffer, filled = memoryview(bytearray(BLOCK_BYTES)), 0
     try:
-        try:
-            while count := stream.readinto1(buffer[filled:]):
-                filled += count
-                if seekable:
-                    if filled < BLOCK_BYTES // 2:
-                        continue
-                    advance(file.tell() - position)
-                    position = file.tell()
-                block, filled = bytes(buffer[:filled]), 0
-                yield block
-        finally:
-            if filled:  # also before an error, whose message counts the posts that came before it
-                yield bytes(buffer[:filled])
+        if not file.seekable():
+            yield from iter(lambda: stream.read1(BLOCK_BYTES), b"")
+            return
+        position = 0
+        for block in _large_blocks(stream):
+            advance(file.tell() - position)
+            position = file.tell()
+            yield block
     except EOFError:
         raise BrokenArchiveError("the archive is cut off") from None
     except (zstd.ZstdError, lzma.LZMAError, zlib.error, OSError) as error:
@@ -132,6 +124,20 @@ def split_lines(blocks: Iterable[bytes], limit: int) -> Iterator[list[bytes]]:
         yield [b"".join(pieces)]
 
 
+def _large_blocks(stream: io.BufferedIOBase) -> Iterator[bytes]:
+    # One buffer for all reads: `read1` would map and unmap memory for each, which doubles the cost.
+    buffer, filled = memoryview(bytearray(BLOCK_BYTES)), 0
+    try:
+        while count := stream.readinto1(buffer[filled:]):
+            filled += count
+            if filled >= BLOCK_BYTES // 2:
+                block, filled = bytes(buffer[:filled]), 0
+                yield block
+    finally:
+        if filled:  # also before an error, whose message counts the posts that came before it
+            yield bytes(buffer[:filled])
+
+
 def _decompressed(file: io.BufferedReader) -> io.BufferedIOBase:
     magic = file.peek(6)
     if magic.startswith(b"\x28\xb5\x2f\xfd") or magic[1:4] == b"\x2a\x4d\x18":  # pzstd's skippable frame
@@ -139,10 +145,16 @@ def _decompressed(file: io.BufferedReader) -> io.BufferedIOBase:
     if magic.startswith(b"\x1f\x8b"):
         return gzip.GzipFile(fileobj=file)
     if magic.startswith(b"BZh"):
-        return bz2.BZ2File(file)
+        return _to_the_end(bz2.BZ2File(file))
     if magic.startswith(b"\xfd7zXZ"):
-        return lzma.LZMAFile(file)
+        return _to_the_end(lzma.LZMAFile(file))
     return file
+
+
+def _to_the_end(archive: io.BufferedIOBase) -> io.BufferedIOBase:
+    """Python takes a damaged later stream of an archive for trailing junk, and drops the rest in silence."""
+    archive._buffer.raw._trailing_error = ()  # type: ignore[attr-defined]
+    return archive
 
 
 def _stat(path: Path | None) -> os.stat_result:

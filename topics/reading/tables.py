@@ -28,7 +28,7 @@ class Header:
     @classmethod
     def find(cls, text: str, line: int) -> "Header | None":
         """The header on this line, if it names at least two of our fields under some separator."""
-        if len(text) > _LONGEST_HEADER:
+        if len(text) > _LONGEST_HEADER or "\0" in text:
             return None
         candidates = [
             cls(line, separator, tuple(next(csv.reader([text], delimiter=separator, skipinitialspace=True))))
