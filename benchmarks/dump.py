@@ -133,9 +133,7 @@ def main(gigabytes: float, repeats: int, brokers: str | None, dump: Path | None)
         click.echo(f"full ingest: {posts / seconds:,.0f} posts a second, {beyond:.0f} MB beyond the window")
         pairs = [(measure(unpack)[0], ingest("--subreddit", picked)[0]) for _ in range(repeats)]
         floor, picking = (statistics.median(each) for each in zip(*pairs, strict=True))
-        click.echo(
-            f"zstd -dc: {floor:.1f} s; three subreddits: {picking:.1f} s, {picking / floor:.2f} times"
-        )
+        click.echo(f"zstd -dc: {floor:.1f} s; three subreddits: {picking:.1f} s, {picking / floor:.2f} times")
 
 
 if __name__ == "__main__":

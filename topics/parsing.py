@@ -96,13 +96,13 @@ def parse_usual(value: bytes, date_order: DateOrder | None = None) -> Post | Non
 
 
 def decode_json(value: bytes) -> object:
-    """Decode JSON as real files hold it: with a byte-order mark, NULs, NaN or half a surrogate pair."""
+    """Decode JSON as real files hold it: a byte-order mark, NULs, NaN, half a surrogate pair, a last comma."""
     try:
         return _decode_any(value)
     except (msgspec.DecodeError, ValueError, RecursionError):
         pass
     try:
-        return json.loads(value.strip(b"\0 \t\r\n").decode("utf-8-sig"), strict=False)
+        return json.loads(value.strip(b"\0 \t\r\n,").decode("utf-8-sig"), strict=False)
     except UnicodeDecodeError:
         raise ValueError(NOT_UTF8) from None
     except RecursionError:
@@ -145,7 +145,7 @@ def match_names(names: Iterable[str]) -> dict[str, str]:
     """For each field that is among `names` in some spelling, that spelling."""
     spellings: dict[str, str] = {}
     for name in names:
-        spellings.setdefault(re.sub(r"[\W_]+", "", name[:MAX_NAME]).lower(), name)
+        spellings.setdefault(_bare(name[:MAX_NAME]), name)
     return {
         field: spellings[alias]
         for field, aliases in _NAMES.items()
@@ -166,6 +166,11 @@ def is_placeholder(title: str) -> bool:
 def subreddit_name(text: str) -> str:
     """A subreddit's name without `r/` or `/r/`."""
     return _SUBREDDIT_PREFIX.sub("", text).partition("/")[0].strip() if "/" in text else text.strip()
+
+
+@lru_cache(maxsize=4096)
+def _bare(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name).lower()
 
 
 def _identity(fields: Mapping[str, Any]) -> tuple[str, str | None]:

@@ -16,7 +16,11 @@ def demo(tmp_path, dead_brokers):
     """Starts the demo where no Docker engine answers, and checks that it leaves no file."""
 
     def start(*args, **variables):
-        apart = {"TMPDIR": str(tmp_path), "DOCKER_HOST": f"tcp://{dead_brokers}", "PDHP_BROKERS": dead_brokers}
+        apart = {
+            "TMPDIR": str(tmp_path),
+            "DOCKER_HOST": f"tcp://{dead_brokers}",
+            "PDHP_BROKERS": dead_brokers,
+        }
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         return subprocess.Popen([*PDHP, "demo", *args], env=os.environ | apart | variables, **pipes)
 

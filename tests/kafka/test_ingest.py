@@ -25,7 +25,9 @@ DAY = 86_400
 def pdhp(connection_env):
     def run(*args, status=0, piped=None):
         command = [*PDHP, *map(str, args)]
-        done = subprocess.run(command, env=os.environ | connection_env, input=piped, capture_output=True, text=True)
+        done = subprocess.run(
+            command, env=os.environ | connection_env, input=piped, capture_output=True, text=True
+        )
         assert done.returncode == status, done.stderr
         return done
 
@@ -100,7 +102,9 @@ async def test_a_backfill_is_refused_and_each_way_out_works(pdhp, connection, tm
     refusal = pdhp("ingest", path, status=1).stderr
     assert "too old" in pdhp("ingest", "-", piped=old, status=1).stderr
     assert len(await values(connection)) == 14
-    assert "Sent 12 posts" in pdhp("ingest", path, "--since", refusal.split("--since ")[1].split(",")[0]).stderr
+    assert (
+        "Sent 12 posts" in pdhp("ingest", path, "--since", refusal.split("--since ")[1].split(",")[0]).stderr
+    )
     assert "Sent 24 posts" in pdhp("ingest", path, "--allow-old").stderr
     assert "Sent 24 posts" in pdhp("ingest", path, "--stream-by", "subreddit").stderr
     assert "Sent 24 posts" in pdhp("ingest", path, "--again", "--horizon", 1000).stderr
@@ -155,7 +159,9 @@ async def test_the_worker_applies_the_readers_rules_to_raw_records(pdhp, connect
             await send_records(producer, connection.submissions_topic, 0, records)
     pdhp("worker", "--stop-at-end")
     outcomes = await values(connection, connection.assignments_topic)
-    expected = {line["id"]: line["cluster"] for line in map(json.loads, pdhp("run", CLEAN).stdout.splitlines())}
+    expected = {
+        line["id"]: line["cluster"] for line in map(json.loads, pdhp("run", CLEAN).stdout.splitlines())
+    }
     for name in *names, "broken-lines":
         own = [outcome for outcome in outcomes if outcome["stream"] == name]
         assert len(own) == len(read(INPUTS / f"{name}.jsonl")[0])

@@ -23,7 +23,9 @@ async def publish(connection, *values):
 
 
 async def test_a_pipe_gets_each_event_even_if_watch_starts_first(connection, connection_env):
-    with subprocess.Popen([*PDHP, "watch"], env=os.environ | connection_env, stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        [*PDHP, "watch"], env=os.environ | connection_env, stdout=subprocess.PIPE
+    ) as process:
         for value in event("opened", "a", "Bridge shut"), event("ended", "a", "Bridge shut"):
             await publish(connection, value)
             assert process.stdout.readline() == value + b"\n"
@@ -33,13 +35,15 @@ async def test_a_pipe_gets_each_event_even_if_watch_starts_first(connection, con
 
 async def test_a_terminal_shows_live_clusters_with_their_text_inert(connection, connection_env):
     hostile = "[red]x[/] :smile: \x1b]0;owned\x07 \x9b2J"
-    await publish(connection, event("opened", "a", "Over"), event("ended", "a", "Over"), event("opened", "b", hostile))
+    await publish(
+        connection, event("opened", "a", "Over"), event("ended", "a", "Over"), event("opened", "b", hostile)
+    )
     screen, terminal = pty.openpty()
     environment = os.environ | connection_env | {"COLUMNS": "150", "TERM": "xterm"}
     shown = b""
     with subprocess.Popen([*PDHP, "watch", "--stop-at-end"], env=environment, stdout=terminal) as process:
         os.close(terminal)
-        with contextlib.suppress(OSError), open(screen, "rb", buffering=0) as output:
+        with contextlib.suppress(OSError), os.fdopen(screen, "rb", buffering=0) as output:
             while data := output.read(4096):
                 shown += data
     text = shown.decode()

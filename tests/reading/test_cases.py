@@ -15,7 +15,9 @@ def run(pdhp):
 
 
 def groups(lines):
-    return {line["id"]: line["cluster"] for line in lines if line["id"].startswith("zq1") and not line["skipped"]}
+    return {
+        line["id"]: line["cluster"] for line in lines if line["id"].startswith("zq1") and not line["skipped"]
+    }
 
 
 def test_the_clean_file_has_four_stories(run):
@@ -125,7 +127,11 @@ def test_streams_by_subreddit_and_by_map(run, tmp_path):
     assert streams("--stream-by", "subreddit") == {"news": "news", "worldnews": "worldnews"}
     assert streams("--stream-map", path) == {"news": "all", "worldnews": "world"}
     assert streams("--stream-map", path, "--stream-by", "subreddit") == {"news": "news", "worldnews": "world"}
-    for text, cause in ('a = ["x"]\nb = ["X"]', "in both"), ("news,world", "not TOML"), ("a = 1", "not a list"):
+    for text, cause in (
+        ('a = ["x"]\nb = ["X"]', "in both"),
+        ("news,world", "not TOML"),
+        ("a = 1", "not a list"),
+    ):
         assert run("clean.jsonl", "--stream-map", save(tmp_path, text)).fails_with(cause)
 
 
@@ -142,5 +148,7 @@ def test_no_output_replaces_an_input(pdhp, tmp_path):
     for given, output in ("in/a.jsonl", "in/../in/a.jsonl"), ("in", "in/new.jsonl"), ("in", "twin"):
         assert pdhp("run", given, "--output", output).fails_with("write it elsewhere")
     with path.open() as file:
-        assert subprocess.run([*PDHP, "run", "-", "--output", path], stdin=file, capture_output=True).returncode
+        assert subprocess.run(
+            [*PDHP, "run", "-", "--output", path], stdin=file, capture_output=True
+        ).returncode
     assert path.read_bytes() == CLEAN.read_bytes()

@@ -12,7 +12,15 @@ from tests.reading.support import CLEAN, RECORDS, as_lines, as_table, read, save
 from tests.reading.test_forms import PACKERS, POSTS
 from topics.parsing import MAX_RECORD_BYTES
 
-BAD_JSON = [b'{"id": "x", "title": "cut', b"\xff\xfe", b"null", b'{"id": "x"}', b"[" * 9999, b"Retrying..."]
+BAD_JSON = [
+    b'{"id": "x", "title": "cut',
+    b"\xff\xfe",
+    b"null",
+    b"[1, 2]",
+    b'{"id": "x"}',
+    b"[" * 9999,
+    b"Retrying...",
+]
 BAD_CSV = [b'x,1,news,"open quote,,', b"x,soon,news,Title,,", b"x,1,news,Caf\xe9,,", b"1,2,3,4,5,6,7,8", b"x"]
 
 
@@ -59,6 +67,9 @@ def test_an_archive_whose_second_part_is_damaged_is_an_error(tmp_path, packer):
         ("", "empty"),
         (json.dumps(RECORDS, indent=1)[:-200], "cut off"),
         (json.dumps(RECORDS, indent=1).replace('"zq1001"', "zq1001"), "line 11: not valid JSON"),
+        (json.dumps({"data": RECORDS}, indent=1)[:-2] + ",\n}", "not valid JSON"),
+        ("// my posts\n" + json.dumps(RECORDS, indent=1), "other text before"),
+        ("1555329600\tBridge shut\n", "no header"),
         ("[" * 100_000, "nested"),
         (as_table(RECORDS).encode("utf-16"), "UTF-8"),
         (as_lines(RECORDS).encode("utf-16"), "UTF-8"),
@@ -84,7 +95,9 @@ def test_the_message_names_the_cause(tmp_path, content, cause):
 def test_an_endless_line_costs_bounded_memory(tmp_path, capsys, write):
     lines = write(RECORDS).encode().splitlines(keepends=True)
     filler = gzip.compress(b"x" * MAX_RECORD_BYTES, 1) * 12
-    path = save(tmp_path, gzip.compress(b"".join(lines[:3])) + filler + gzip.compress(b"\n" + b"".join(lines[3:])))
+    path = save(
+        tmp_path, gzip.compress(b"".join(lines[:3])) + filler + gzip.compress(b"\n" + b"".join(lines[3:]))
+    )
     tracemalloc.start()
     try:
         assert read(path)[0] == POSTS

@@ -22,7 +22,10 @@ POSTS = read(CLEAN)[0]
 
 
 def listing(records):
-    return {"kind": "Listing", "data": {"after": None, "children": [{"kind": "t3", "data": r} for r in records]}}
+    return {
+        "kind": "Listing",
+        "data": {"after": None, "children": [{"kind": "t3", "data": r} for r in records]},
+    }
 
 
 def renamed(records, rename):
@@ -33,6 +36,7 @@ FORMS = {
     "lines": as_lines,
     "lines, CR": lambda records: as_lines(records).replace("\n", "\r"),
     "lines, no last end": lambda records: as_lines(records).rstrip(),
+    "lines, commas": lambda records: as_lines(records).replace("\n", ",\n"),
     "lines, capitals": lambda records: as_lines(renamed(records, str.upper)),
     "array": json.dumps,
     "array, indented": lambda records: "\ufeff" + json.dumps(records, indent=2, ensure_ascii=False),
@@ -63,7 +67,9 @@ def test_any_posts_in_any_form_order_and_blocks(tmp_path, monkeypatch, form, see
         Post(f"{number:x}", 1555329600 + rng.randrange(9), f"<{''.join(rng.choices(pieces, k=9))}>", "news")
         for number in range(rng.randint(6, 60))
     ]
-    records = [{name: getattr(post, name) for name in ("title", "id", "subreddit", "created_utc")} for post in posts]
+    records = [
+        {name: getattr(post, name) for name in ("title", "id", "subreddit", "created_utc")} for post in posts
+    ]
     content = FORMS[form](rng.sample(records, len(records))).encode()
     if seed % 2:
         pack, cut = rng.choice(list(PACKERS.values())), rng.randrange(len(content))
@@ -106,7 +112,7 @@ def test_date_and_time_in_two_columns_and_unquoted_tsv(tmp_path):
 
 
 def test_the_authors_events(tmp_path):
-    posts, _ = read(save(tmp_path, "429528.5\t7,The,7\n429528.25\t\n"))
+    posts, _ = read(save(tmp_path, "429528.5\t7,The,7\n\n429528.25\t\n"))
     assert [(post.id, post.created_utc, post.words) for post in posts] == [
         ("2", 429528.25 * 3600, []),
         ("1", 429528.5 * 3600, ["7", "The", "7"]),

@@ -22,7 +22,9 @@ def test_the_sort_is_stable_for_any_run_size(seed, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     rng = random.Random(seed)
     ids = ["9", "z", "10", "zzzzzz", "1000000"]
-    posts = [Post(rng.choice(ids), rng.choice([0, 1, 1.5, 2, 4e9]), str(n)) for n in range(rng.randrange(3000))]
+    posts = [
+        Post(rng.choice(ids), rng.choice([0, 1, 1.5, 2, 4e9]), str(n)) for n in range(rng.randrange(3000))
+    ]
     with closing(SortedPosts(run_bytes=rng.choice([1, 5_000, 600_000, 10**9]))) as posts_sorted:
         for post in posts:
             posts_sorted.add(post)

@@ -61,7 +61,9 @@ def test_day_and_month_are_never_guessed():
 
 
 def test_fields_are_normalised_and_cut():
-    post = parse(id="t3_a1", subreddit="r/News", title="A &amp;amp; B &lt;3", selftext="x" * 429_000, author="u")
+    post = parse(
+        id="t3_a1", subreddit="r/News", title="A &amp;amp; B &lt;3", selftext="x" * 429_000, author="u"
+    )
     assert post == Post("a1", NOON, "A & B <3", "News", None, "x" * KEPT_SELFTEXT)
     assert parse(selftext="[removed]", url="").selftext is None
     assert parse(id=7, label=3, words=[1, "b"]) == Post("7", NOON, "Bridge shut", words=["1", "b"], label="3")

@@ -84,7 +84,7 @@ def _recognise(lines: Iterator[str]) -> Form:
         text = line.strip("\0 \t")
         if not seen and _opens_document(text):
             return read_json_document
-        if text.startswith("{") and text.endswith("}"):
+        if text.startswith("{") and text.endswith(("}", "},")):
             return read_json_lines
         # A pretty-printed object goes on with a key, where JSON Lines would open the next record.
         if len(seen) == 1 and seen[0].startswith("{") and text.startswith('"'):
@@ -119,9 +119,13 @@ def _unknown(lines: list[str]) -> str:
         return f"the first line is {TOO_LONG}"
     if re.search("[\0\udc80-\udcff]", lines[0]):
         return f"{NOT_UTF8}, nor a zst, gz, bz2, xz or Parquet file; if it is text, save it as UTF-8"
+    if any(line in ("{", "[") or line.startswith("[{") for line in lines):
+        return "the JSON has other text before it; remove that"
     if lines[0].startswith("<"):
         return "this is HTML or XML, perhaps the error page of a failed download"
-    cause = "not JSON, and has no header naming id, created_utc and title, apart by commas, tabs, ; or |"
+    cause = (
+        "not JSON, nor hours and words with a tab between, and has no header with id, created_utc and title"
+    )
     if re.search(r"\d{4}-\d\d-\d\d(?![ T]\d)", lines[0]):
         cause += "; its dates also have no times of day, which clustering needs"
     return cause

@@ -73,7 +73,8 @@ def _unwrap(value: object) -> Iterator[object]:
     stack = [value]
     while stack:
         value = stack.pop()
-        if isinstance(value, list):
+        # An array with no object in it is one bad record, not one for each of its numbers.
+        if isinstance(value, list) and (not value or any(isinstance(item, dict | list) for item in value)):
             stack += reversed(value)
         elif isinstance(value, dict) and "title" not in value and (inner := _contents(value)):
             stack += inner

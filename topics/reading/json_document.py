@@ -11,6 +11,7 @@ from topics.reading.sources import FileError
 from topics.records import Post
 
 _SPACE = re.compile(r"[\s\0]*")
+_CLOSER = re.compile(r"[\]}]")
 _raw_decode = json.JSONDecoder(strict=False).raw_decode
 _TOO_LARGE = object()
 _LONGEST_TOKEN = len("-Infinity")
@@ -101,6 +102,10 @@ class _Text:
                 if unfinished and self._extend():
                     continue
                 self._move(error.pos)
+                # A fault in the last few characters is no cut if the brackets close after it.
+                unfinished &= error.msg.startswith("Unterminated") or not _CLOSER.search(
+                    self._window, error.pos
+                )
                 cause = "the JSON is cut off" if unfinished else f"not valid JSON ({error.msg})"
                 raise self.error(cause) from None
             # A number near the window's edge may go on beyond it.

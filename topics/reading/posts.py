@@ -129,7 +129,9 @@ class Input:
         elif counts.other_subreddits:
             raise ValueError(f"no post is in {unmatched}. {self._report.summary()}")
         else:
-            raise ValueError("the input is empty" if not counts.records else "the input holds no posts")
+            raise ValueError(
+                "the input holds no posts" if counts.records or counts.blank else "the input is empty"
+            )
 
 
 def _as_they_arrive(posts: Background[Post]) -> Iterator[list[Post]]:

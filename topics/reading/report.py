@@ -1,5 +1,6 @@
 """The progress bar, the warnings and the account of what was read, all on standard error."""
 
+import sys
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
@@ -66,7 +67,8 @@ class Report:
                 bar.advance(task, amount)
 
     def warn(self, message: str) -> None:
-        self.console.out(printable(message))
+        # While the bar is up, Rich stands in for standard error and writes above the bar.
+        print(printable(message), file=sys.stderr)
 
     def summary(self) -> str:
         counts = self.counts

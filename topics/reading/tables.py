@@ -12,7 +12,8 @@ from topics.reading.intake import Intake
 from topics.reading.sources import FileError, split_lines
 from topics.records import Post
 
-EVENT = re.compile(r"(-?\d+(?:\.\d*)?(?:[eE][+-]?\d+)?)\t([^\t\r\n]*)\s*")
+# Seven digits of hours reach the year 3100. More are seconds, in a table that has lost its header.
+EVENT = re.compile(r'("?)(?P<hours>-?\d{1,7}(?:\.\d*)?(?:[eE][+-]?\d+)?)\1\t\1(?P<words>[^\t\r\n]*)\1\s*')
 _SEPARATORS = ",\t;|"
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _SPREADSHEET_DAY = re.compile(r"[345]\d{4}[.,]\d+")
@@ -87,8 +88,10 @@ def read_table(blocks: Iterable[bytes], intake: Intake, header: Header) -> Itera
 
 
 def read_events(blocks: Iterable[bytes], intake: Intake) -> Iterator[Post]:
-    """Lines of hours, a tab and comma-separated words. A post's id is its line's number."""
+    """Lines of hours, a tab and comma-separated words. A post's id is its row's number, from 1."""
+    row = 0
     for number, line in _lines(blocks):
+        row += bool(line.strip())
         if len(line) > MAX_RECORD_BYTES:
             intake.damaged(number, TOO_LONG)
         elif not line.strip():
@@ -96,8 +99,8 @@ def read_events(blocks: Iterable[bytes], intake: Intake) -> Iterator[Post]:
         elif _UNDECODED.search(line):
             intake.damaged(number, NOT_UTF8)
         elif event := EVENT.fullmatch(line):
-            words = [word for word in event[2].split(",") if word]
-            record = {"id": number, "created_utc": round(float(event[1]) * 3600, 6), "words": words}
+            words = [word for word in event["words"].split(",") if word]
+            record = {"id": row, "created_utc": round(float(event["hours"]) * 3600, 6), "words": words}
             if post := intake.post(record, number):
                 yield post
         else:
