@@ -37,7 +37,9 @@ class Follower:
                     self.caught_up = True
                     yield []
                     await asyncio.sleep(POLL_SECONDS)
-            self._consumer = await self._stack.enter_async_context(self._connection.consumer())
+            # A short wait, as asking for the topic's end queues behind the fetch in flight.
+            opening = self._connection.consumer(fetch_max_wait_ms=100)
+            self._consumer = await self._stack.enter_async_context(opening)
             self._consumer.assign([TopicPartition(self._topic, number) for number in range(count)])
         consumer = self._consumer
         ends = await consumer.end_offsets(list(consumer.assignment()))

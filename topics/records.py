@@ -30,7 +30,7 @@ class Forget(msgspec.Struct, gc=False):
     forget: str
 
 
-def time_order(post: Post) -> tuple[float, int, str]:
+def time_order(post: "Post | RecentPost") -> tuple[float, int, str]:
     """The sort key of posts. Ids are base 36, so a longer one is a later one."""
     return post.created_utc, len(post.id), post.id
 

@@ -20,7 +20,7 @@ from topics.records import Post
 from worker.outputs import whole_file
 from worker.pipeline import Output, Pipeline
 from worker.pipeline.buffer import DEPTH
-from worker.pipeline.core import documents_of
+from worker.pipeline.documents import documents_of
 
 _TRICKLE_SECONDS = 0.5
 

@@ -4,7 +4,7 @@ import pytest
 
 from pdhp import settings
 from tests.pipeline.support import call, cut, joined, messy, post, records, steady, through
-from worker.pipeline import Pipeline, buffer, core, timeline
+from worker.pipeline import Pipeline, buffer, intake, timeline
 
 
 def script(seed):
@@ -76,7 +76,7 @@ def test_a_version_with_a_smaller_buffer_takes_over_a_full_one(monkeypatch):
 def test_a_record_once_rejected_stays_rejected(monkeypatch):
     sent = records([post("a", 0), b"{", post("b", 1)])
     published = Pipeline({}).feed_records(sent)
-    monkeypatch.setattr(core, "parse_post", lambda value: post(len(value), 0))
+    monkeypatch.setattr(intake, "parse_post", lambda value: post(len(value), 0))
     heir = Pipeline({})
     heir.replay(sent, published.decisions)
     assert heir.waiting == 2

@@ -5,6 +5,7 @@ from itertools import count
 
 import msgspec
 
+from pdhp.words import Document
 from topics.records import Post
 
 # A post that arrives up to this many places late still leaves in order.
@@ -27,6 +28,7 @@ class ReorderBuffer(msgspec.Struct):
     held: list[Entry] = []
     fresh: list[Entry] = []
     arrived: int = 0
+    documents: dict[int, Document] = {}  # by arrival number: all that is left of posts forgotten while here
 
     def __len__(self) -> int:
         return len(self.held) + len(self.fresh)

@@ -8,8 +8,10 @@ import msgspec
 from pdhp import Model
 from pdhp.settings import Settings
 from worker.pipeline.buffer import ReorderBuffer
+from worker.pipeline.forgetting import Forgotten
 from worker.pipeline.packing import pack, unpack
-from worker.pipeline.stream import Stream, Window
+from worker.pipeline.stream import Window
+from worker.pipeline.streams import Streams
 from worker.pipeline.timeline import Lookahead, Timeline
 from worker.pipeline.titles import Titles
 
@@ -20,37 +22,22 @@ class Partition(msgspec.Struct):
     number: int
     count: int
     settings: Settings
+    languages: dict[str, str] = {}  # of the streams that have their own
     buffer: ReorderBuffer = msgspec.field(default_factory=ReorderBuffer)
     lookahead: Lookahead = msgspec.field(default_factory=Lookahead)
     clock: float = 0.0
+    retired: dict[str, Timeline] = {}
+    forgotten: Forgotten = msgspec.field(default_factory=Forgotten)
 
 
 class SavedStream(msgspec.Struct):
-    settings: dict[str, Any]  # where they differ from the partition's
     timeline: Timeline
     window: Window
     has_model: bool
 
 
-def _differences(settings: Settings, base: Settings) -> dict[str, Any]:
-    if settings is base:
-        return {}
-    return {
-        key: value for key, value in msgspec.structs.asdict(settings).items() if value != getattr(base, key)
-    }
-
-
-def _amend(base: Settings, changes: Mapping[str, Any]) -> Settings:
-    return Settings.of(**{**msgspec.structs.asdict(base), **changes}) if changes else base
-
-
-def save(partition: Partition, streams: Mapping[str, Stream]) -> dict[str, bytes]:
-    saved = {
-        name: SavedStream(
-            _differences(s.settings, partition.settings), s.timeline, s.window, s.model is not None
-        )
-        for name, s in streams.items()
-    }
+def save(partition: Partition, streams: Streams) -> dict[str, bytes]:
+    saved = {name: SavedStream(s.timeline, s.window, s.model is not None) for name, s in streams.items()}
     return {
         "partition": pack(partition),
         "streams": pack(saved),
@@ -77,9 +64,28 @@ def _check(saved: Partition, given: Mapping[str, Any], number: int, count: int) 
         raise ValueError(f"{'; '.join(conflicts)}: leave the setting out to go on, or start a new pipeline")
 
 
+def _share_values(timeline: Timeline, titles: Titles) -> None:
+    """Decoding makes an object of each mention of an id, a clock or a page, where there had been one."""
+    if titles.shelf:
+        names, clocks = (
+            {name: name for name in timeline.ids},
+            {clock: clock for clock in timeline.ids.values()},
+        )
+        for name, clock in timeline.ids.items():
+            timeline.ids[name] = clocks[clock]
+        pages = {number: number for number in titles.shelf.pages}
+        titles.shelf.places = {names.get(name, name): pages[n] for name, n in titles.shelf.places.items()}
+
+
 def load(
-    sections: Mapping[str, bytes], given: Mapping[str, Any], number: int, count: int
-) -> tuple[Partition, dict[str, Stream]]:
+    sections: Mapping[str, bytes],
+    given: Mapping[str, Any],
+    languages: Mapping[str, str],
+    number: int,
+    count: int,
+) -> tuple[Partition, Streams]:
+    """`languages` are added to those stored. Only a stream that has no model can change its own."""
+
     def section(name: str) -> bytes:
         if name not in sections:
             raise ValueError(f"the snapshot is damaged: it has no section {name!r}")
@@ -87,11 +93,20 @@ def load(
 
     partition = unpack(section("partition"), Partition, "the snapshot")
     _check(partition, given, number, count)
+    partition.languages |= languages
     titles = unpack(section("titles"), dict[str, Titles], "the snapshot")
-    streams = {}
+    streams = Streams(partition.settings, partition.languages, partition.retired)
     for name, saved in unpack(section("streams"), dict[str, SavedStream], "the snapshot").items():
-        stream = streams[name] = Stream(name, _amend(partition.settings, saved.settings))
+        stream = streams[name]
         stream.timeline, stream.window, stream.titles = saved.timeline, saved.window, titles[name]
+        _share_values(stream.timeline, stream.titles)
+        if saved.timeline.heard is not None:
+            streams.hear(stream, saved.timeline.heard)
         if saved.has_model:
             stream.model = Model.from_bytes(section(f"model/{name}"))
+            if (stored := stream.model.settings.language) != stream.settings.language:
+                raise ValueError(
+                    f"--stream-language is {stream.settings.language} for {name} but the checkpoint has "
+                    f"{stored}: leave that stream out to go on, or start a new pipeline"
+                )
     return partition, streams

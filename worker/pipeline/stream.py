@@ -9,9 +9,10 @@ from pdhp import Model
 from pdhp.results import Update
 from pdhp.settings import Settings
 from pdhp.words import Document
-from topics.records import Assignment, ClusterEvent, Post
+from topics.records import Assignment, Post
 from worker.pipeline.buffer import Entry
 from worker.pipeline.decisions import Tape, Verdicts
+from worker.pipeline.forgetting import blank
 from worker.pipeline.output import Output
 from worker.pipeline.timeline import Timeline
 from worker.pipeline.titles import Titles
@@ -27,11 +28,6 @@ class Window(msgspec.Struct):
     time: float = 0.0
 
 
-def _utc(time: float) -> int | float:
-    whole = int(time)
-    return whole if whole == time else time
-
-
 class Stream:
     """A model lives until a horizon passes without a post. By then all its clusters have ended.
 
@@ -41,11 +37,11 @@ class Stream:
 
     __slots__ = ("horizon", "model", "name", "settings", "timeline", "titles", "window")
 
-    def __init__(self, name: str, settings: Settings) -> None:
+    def __init__(self, name: str, settings: Settings, timeline: Timeline) -> None:
         self.name = name
         self.settings = settings
         self.horizon = settings.horizon * HOUR
-        self.timeline = Timeline()
+        self.timeline = timeline
         self.window = Window()
         self.titles = Titles()
         self.model: Model | None = None
@@ -83,6 +79,11 @@ class Stream:
             self.close(tape, out)
         return skipped
 
+    def erase(self, ids: set[str]) -> None:
+        if self.window.posts:
+            self.window.posts = [blank(post) if post.id in ids else post for post in self.window.posts]
+        self.titles.erase(ids)
+
     def flush(self, tape: Tape, out: Output) -> None:
         self._settle(Model.flush, tape, out)
 
@@ -112,24 +113,5 @@ class Stream:
             )
             for a, post, late in zip(update.assignments, window.posts, window.late, strict=False)
         ]
-        for event, headline in zip(update.events, self.titles.name(update, window.posts), strict=True):
-            c = event.cluster
-            out.events.append(
-                ClusterEvent(
-                    event.kind,
-                    name,
-                    c.id,
-                    c.size,
-                    c.words,
-                    headline,
-                    c.intensity,
-                    c.kernel_weights,
-                    _utc(c.first),
-                    _utc(c.last),
-                    0,
-                    c.headline,
-                    [],
-                    event.into,
-                )
-            )
+        out.events += self.titles.describe(name, update, window.posts)
         del window.posts[: len(update.assignments)], window.late[: len(update.assignments)]

@@ -16,6 +16,9 @@ AGREE = 3
 MOST_AHEAD = 10_000
 
 NEVER = -math.inf
+# A missing date is often written as 0, or near it. Among dates from 2005 on, one before 1971 is no true one.
+_YEAR_1971 = 31_536_000
+_YEAR_2005 = 1_104_537_600
 
 
 class Lookahead(msgspec.Struct):
@@ -77,6 +80,9 @@ class Timeline(msgspec.Struct):
                     verdicts[place] = ("too old", float(clock))
                     continue
                 clock = time
+            elif not clock and time < _YEAR_1971 and edge > _YEAR_2005:
+                verdicts[place] = ("too old", 0.0)
+                continue
             if seen:
                 verdicts[place] = ("duplicate", float(clock))
                 continue
@@ -115,7 +121,7 @@ class Timeline(msgspec.Struct):
                 (self.ids if entry[0] <= clock else self.ahead)[entry[2]] = clock
         if len(self.ahead) > MOST_AHEAD:
             self.ahead = dict(islice(self.ahead.items(), len(self.ahead) - MOST_AHEAD // 2, None))
-        # Only now and then: a dict must walk over its deleted items to find its first.
+        # Only now and then, as it copies them all.
         if clock > self.swept + horizon / 8:
             self.swept = clock
             self._forget(before=clock - horizon)
@@ -125,8 +131,9 @@ class Timeline(msgspec.Struct):
         self.ids, self.heard = {}, None
 
     def _forget(self, before: float) -> None:
-        old = list(takewhile(lambda item: item[1] < before, self.ids.items()))
-        for post_id, _ in old:
-            del self.ids[post_id]
+        ids = self.ids
+        old = list(takewhile(lambda clock: clock < before, ids.values()))
         if old:
-            self.floor = math.nextafter(old[-1][1], math.inf)
+            self.floor = math.nextafter(old[-1], math.inf)
+            # A new dict, since one that has lost items grows to three times their number when next it fills.
+            self.ids = dict(islice(ids.items(), len(old), None))

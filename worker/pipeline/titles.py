@@ -1,33 +1,108 @@
 """The titles and links of a stream. They are kept apart from its model, so erasing one changes no choice."""
 
+from itertools import islice
+
 import msgspec
 
-from pdhp.results import Update
-from topics.records import Post
+from pdhp.results import Event, Update
+from topics.records import ClusterEvent, Post, RecentPost, time_order
+from worker.pipeline.shelf import Quotes, Shelf
+
+RECENT = 5
+# Text goes into records, and one too large for Kafka would stop the worker for good.
+LONGEST_QUOTE = 1000
+
+_NOTHING = Quotes(None, [])
+
+
+def _utc(time: float) -> int | float:
+    whole = int(time)
+    return whole if whole == time else time
 
 
 class Titles(msgspec.Struct):
-    """Holds only the headlines of live clusters: no other settled post can be named by an event."""
+    """Holds the headline and the newest posts of each live cluster: no other post can be quoted again."""
 
-    texts: dict[str, tuple[str, str | None]] = {}  # title and link, by post
-    headlines: dict[str, str] = {}  # post, by cluster
+    at_hand: dict[str, Quotes] = {}  # by cluster, the longest quiet first
+    shelf: Shelf | None = None
 
-    def name(self, update: Update, settled: list[Post]) -> list[str | None]:
-        """The headline of each of the update's events."""
-        texts, headlines = self.texts, self.headlines
-        unused = []
-        for place in update.headlines:
-            post, cluster = settled[place], update.assignments[place].cluster
-            texts[post.id] = (post.title, post.url)
-            if cluster in headlines:
-                unused.append(headlines[cluster])
-            headlines[cluster] = post.id
-        names: list[str | None] = []
-        for event in update.events:
-            text = texts.get(event.cluster.headline)
-            names.append(text[0] if text else None)
-            if event.kind in ("ended", "merged") and event.cluster.id in headlines:
-                unused.append(headlines.pop(event.cluster.id))
-        for post_id in unused:
-            texts.pop(post_id, None)
-        return names
+    def describe(self, stream: str, update: Update, settled: list[Post]) -> list[ClusterEvent]:
+        """Take in the posts that an update settled, and give its events with the text of their moment."""
+        at_hand, shelf, assignments = self.at_hand, self.shelf, update.assignments
+        headlines = set(update.headlines)
+        records, done = [], 0
+        for event in [*update.events, None]:
+            stop = len(assignments) if event is None else event.after
+            while done < stop:
+                post, cluster = settled[done], assignments[done].cluster
+                old = at_hand.pop(cluster, None) or (shelf and shelf.take(cluster)) or _NOTHING
+                if post.title:
+                    title = post.title[:LONGEST_QUOTE]
+                    quote = RecentPost(post.id, post.created_utc, title, post.url, post.subreddit)
+                    recent = [quote] if old is _NOTHING else [quote, *old.recent[: RECENT - 1]]
+                    at_hand[cluster] = Quotes(quote if done in headlines else old.headline, recent)
+                else:  # forgotten while it waited
+                    at_hand[cluster] = Quotes(None if done in headlines else old.headline, old.recent)
+                done += 1
+            if event is not None:
+                records.append(self._record(stream, event))
+        if shelf:
+            shelf.close()
+        return records
+
+    def erase(self, ids: set[str]) -> None:
+        if self.shelf:
+            self.at_hand |= self.shelf.take_quoting(ids)
+            self.shelf.close()
+        for cluster, quotes in self.at_hand.items():
+            for post in quotes.recent:
+                if post.id in ids:
+                    break
+            else:
+                if quotes.headline is None or quotes.headline.id not in ids:
+                    continue
+            self.at_hand[cluster] = quotes.without(ids)
+
+    def shelve(self) -> None:
+        """Compress the quieter half of what is at hand."""
+        clusters = iter(self.at_hand.items())
+        self.shelf = self.shelf or Shelf()
+        self.shelf.put(list(islice(clusters, (len(self.at_hand) + 1) // 2)))
+        self.at_hand = dict(clusters)
+
+    def _take(self, cluster: str) -> Quotes:
+        return self.at_hand.pop(cluster, None) or (self.shelf and self.shelf.take(cluster)) or _NOTHING
+
+    def _record(self, stream: str, event: Event) -> ClusterEvent:
+        c, kind = event.cluster, event.kind
+        quotes = self._take(c.id)
+        if event.into is not None:
+            self._merge(quotes, event.into)
+        elif kind != "ended":
+            if quotes.rival is not None:
+                won = quotes.rival.id == c.headline
+                quotes = Quotes(quotes.rival if won else quotes.headline, quotes.recent)
+            self.at_hand[c.id] = quotes
+        headline = quotes.headline or (quotes.recent[0] if quotes.recent else None)
+        return ClusterEvent(
+            kind,
+            stream,
+            c.id,
+            c.size,
+            # The words of a single post are all but its title.
+            c.words if headline or c.size > 1 else [],
+            headline.title if headline else None,
+            c.intensity,
+            c.kernel_weights,
+            _utc(c.first),
+            _utc(c.last),
+            getattr(c, "reposts", 0),
+            headline.id if headline else None,
+            quotes.recent,
+            event.into,
+        )
+
+    def _merge(self, gone: Quotes, into: str) -> None:
+        kept = self._take(into)
+        recent = sorted(kept.recent + gone.recent, key=time_order, reverse=True)
+        self.at_hand[into] = Quotes(kept.headline, recent[:RECENT], gone.headline)
