@@ -7,13 +7,13 @@ import subprocess
 import tempfile
 import time
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
 from deploy.toolchain import KafkaUnavailable, find_jars, find_java
 
-__all__ = ["KafkaUnavailable", "LocalKafka"]
+__all__ = ["KafkaUnavailable", "LocalKafka", "free_port", "new_cluster_id"]
 
 HOST = "127.0.0.1"
 START_SECONDS = 120
@@ -26,7 +26,6 @@ SINGLE_NODE = {
     "node.id": "1",
     "process.roles": "broker,controller",
     "controller.listener.names": "CONTROLLER",
-    "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT",
     "auto.create.topics.enable": "false",
     "group.initial.rebalance.delay.ms": "0",
     "offsets.topic.num.partitions": "1",
@@ -39,11 +38,25 @@ SINGLE_NODE = {
 }
 
 
+def free_port(wanted: int = 0) -> int:
+    try:
+        with socket.create_server((HOST, wanted)) as listener:
+            return int(listener.getsockname()[1])
+    except OSError as error:
+        raise OSError(f"cannot listen on {HOST}:{wanted}: {error.strerror}") from error
+
+
+def new_cluster_id() -> str:
+    return base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+
+
 class LocalKafka:
     """A broker that runs for the length of a `with` block, at the address `brokers`.
 
     Port 0 takes a free one. With no `directory` the data is temporary. `properties` are laid over the
-    broker's configuration. Entering raises KafkaUnavailable where Java or Maven is missing.
+    broker's configuration. `listeners` maps the names of further listeners to their security protocols, and
+    `addresses` then says where each is. `format_options` go to kafka-storage, such as `--add-scram`.
+    Entering raises KafkaUnavailable where Java or Maven is missing.
     """
 
     def __init__(
@@ -52,57 +65,68 @@ class LocalKafka:
         directory: Path | None = None,
         properties: Mapping[str, str] | None = None,
         announce: Callable[[str], object] = lambda message: None,
+        *,
+        listeners: Mapping[str, str] | None = None,
+        format_options: Sequence[str] = (),
+        cluster_id: str | None = None,
     ) -> None:
-        self.port = port
+        self.properties = dict(properties or {})
+        self._protocols = {"PLAINTEXT": "PLAINTEXT", "CONTROLLER": "PLAINTEXT", **(listeners or {})}
+        self.addresses = {
+            name: f"{HOST}:{free_port(port if name == 'PLAINTEXT' else 0)}" for name in self._protocols
+        }
         self._directory = directory
-        self._properties = properties or {}
         self._announce = announce
+        self._format_options = [f"--cluster-id={cluster_id or new_cluster_id()}", *format_options]
 
     @property
     def brokers(self) -> str:
-        return f"{HOST}:{self.port}"
+        return self.addresses["PLAINTEXT"]
 
     def __enter__(self) -> Self:
-        java = [find_java(), *JAVA_OPTIONS, "-cp", str(find_jars(self._announce) / "*")]
+        self._java = [find_java(), *JAVA_OPTIONS, "-cp", str(find_jars(self._announce) / "*")]
         with contextlib.ExitStack() as stack:
             home = self._directory or stack.enter_context(tempfile.TemporaryDirectory(prefix="pdhp-kafka-"))
             folder = Path(home).resolve()
-            configuration = self._configure(folder)
+            self._configuration = self._configure(folder)
             self._log = folder / "kafka.log"
-            log = stack.enter_context(self._log.open("wb"))
             if not (folder / "data" / "meta.properties").exists():
-                cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-                tool = ["kafka.tools.StorageTool", "format", f"--cluster-id={cluster}", "-c", configuration]
-                if subprocess.run([*java, *tool], stdout=log, stderr=log).returncode:
+                options = [*self._format_options, "-c", self._configuration]
+                if self._spawn("kafka.tools.StorageTool", "format", *options).wait():
                     raise self._failure("could not format its storage")
-            self._process = subprocess.Popen(
-                [*java, "kafka.Kafka", configuration], stdin=subprocess.DEVNULL, stdout=log, stderr=log
-            )
             stack.callback(self._stop)
-            self._wait_until_started()
+            self.start()
             self._cleanup = stack.pop_all()
         return self
 
     def __exit__(self, *exception: object) -> None:
         self._cleanup.close()
 
+    def start(self) -> None:
+        """Start the broker on the data and ports that it had, as after `kill`."""
+        self._process = self._spawn("kafka.Kafka", self._configuration)
+        self._wait_until_started()
+
+    def kill(self) -> None:
+        self._process.kill()
+        self._process.wait()
+
     def wait(self) -> None:
         """Block while the broker runs. Its ending by itself is an error."""
         raise self._failure(f"stopped with status {self._process.wait()}")
 
+    def _spawn(self, *args: str) -> subprocess.Popen[bytes]:
+        with self._log.open("wb") as log:
+            return subprocess.Popen([*self._java, *args], stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+
     def _configure(self, folder: Path) -> str:
-        try:
-            with socket.create_server((HOST, self.port)) as client, socket.create_server((HOST, 0)) as quorum:
-                self.port = client.getsockname()[1]
-                controller = f"{HOST}:{quorum.getsockname()[1]}"
-        except OSError as error:
-            raise OSError(f"cannot listen on {self.brokers}: {error.strerror}") from error
         properties = {
             **SINGLE_NODE,
-            "listeners": f"PLAINTEXT://{self.brokers},CONTROLLER://{controller}",
-            "controller.quorum.voters": f"1@{controller}",
+            "listeners": ",".join(f"{name}://{address}" for name, address in self.addresses.items()),
+            "listener.security.protocol.map": ",".join(map(":".join, self._protocols.items())),
+            "controller.quorum.voters": f"1@{self.addresses['CONTROLLER']}",
             "log.dirs": (folder / "data").as_posix(),
-            **self._properties,
+            **self.properties,
         }
         folder.mkdir(parents=True, exist_ok=True)
         path = folder / "server.properties"
@@ -124,8 +148,7 @@ class LocalKafka:
             self._process.terminate()
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self._process.wait(STOP_SECONDS)
-        self._process.kill()
-        self._process.wait()
+        self.kill()
 
     def _failure(self, what: str) -> OSError:
         lines = self._log.read_text(errors="replace").splitlines()

@@ -19,11 +19,13 @@ CHANGELOG = {
     "segment.ms": HOUR_MS,
     "min.cleanable.dirty.ratio": 0.1,
     "delete.retention.ms": HOUR_MS,
+    "max.compaction.lag.ms": HOUR_MS,
 }
 # A day of every event for those who follow along, then each cluster's last state for those who come late.
 CLUSTERS = {
     "cleanup.policy": "compact,delete",
     "min.compaction.lag.ms": DAY_MS,
+    "max.compaction.lag.ms": 2 * DAY_MS,
     "segment.ms": DAY_MS,
     "retention.ms": 30 * DAY_MS,
 }

@@ -87,6 +87,7 @@ class _FetchThread(driver.AIOKafkaConsumerThread):
                 state.position,
                 records.get(part, ()),
                 caught_up=state.lso is not None and state.position >= state.lso,
+                lag=max((state.lso or 0) - state.position, 0),
             )
             for part, state in states.items()
         ]

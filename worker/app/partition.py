@@ -12,6 +12,7 @@ from topics.connection import Connection
 from worker.app.changelog import Manifest, Progress
 from worker.app.publisher import Publisher
 from worker.app.recovery import Recovered, recover
+from worker.app.stats import Stats
 
 log = logging.getLogger("pdhp.worker")
 
@@ -32,6 +33,7 @@ class Fetch(NamedTuple):
     records: Sequence[ConsumerRecord]
     caught_up: bool
     """The broker had nothing beyond `stop`."""
+    lag: int = 0
 
 
 @dataclass
@@ -54,6 +56,7 @@ class Partition:
         self.offset = state.offset
         self.finished = False
         """All input there is has its outcome."""
+        self.stats = Stats()
         self._topic = topic
         self._partitions = partitions
         self._publisher = publisher
@@ -69,6 +72,7 @@ class Partition:
         began = time.monotonic()
         state = await recover(connection, publisher, given, number, count)
         partition = cls(connection.submissions_topic, count, publisher, state)
+        partition.stats.recovery_seconds = time.monotonic() - began
         if state.replayed is None:
             log.info("partition %d: starting at offset %d", number, state.offset)
         else:
@@ -101,8 +105,11 @@ class Partition:
                 fed=None if fed is None else fed.decisions,
                 flushed=None if flushed is None else flushed.decisions,
             )
-            await self._publisher.publish([out for out in (fed, flushed) if out is not None], progress)
+            outputs = [out for out in (fed, flushed) if out is not None]
+            await self._publisher.publish(outputs, progress)
+            self.stats.count(records, outputs, self.pipeline.waiting)
             self._step, self.offset = progress.step, progress.offset
+        self.stats.lag = fetch.lag
         self.finished = fetch.caught_up and not self.pipeline.waiting
         if self._unsaved and self._unsaved.is_due(self._snapshot_seconds):
             await self._snapshot()
@@ -123,6 +130,11 @@ class Partition:
         manifest = Manifest(
             step=self._step, offset=self.offset, topic=self._topic, partitions=self._partitions
         )
-        await self._publisher.write_snapshot(manifest, self.pipeline.snapshot())
+        sections = self.pipeline.snapshot()
+        await self._publisher.write_snapshot(manifest, sections)
+        self.stats.checkpoint_time, self.stats.checkpoint_bytes = (
+            time.time(),
+            sum(map(len, sections.values())),
+        )
         self._unsaved = None
         self._snapshot_seconds = time.monotonic() - began

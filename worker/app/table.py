@@ -53,6 +53,15 @@ class ModelTable(faust.Table):  # type: ignore[type-arg]
         return ChainMap(*models)
 
     @property
+    def held(self) -> Mapping[int, Partition]:
+        """The partitions that are recovered and being read."""
+        return self._recovered
+
+    @property
+    def recovering(self) -> set[int]:
+        return self._claims.keys() - self._recovered.keys()
+
+    @property
     def finished(self) -> bool:
         """This worker has partitions, and all their input has its outcome."""
         done = sum(partition.finished for partition in self._recovered.values())
@@ -87,7 +96,7 @@ class ModelTable(faust.Table):  # type: ignore[type-arg]
     async def _come_to_rest(self, *args: Any, **kwargs: Any) -> None:
         """Go into a rebalance with no write under way that a new owner would fence."""
         async with self._busy:
-            await self._release(self._claims.keys() - self._recovered.keys())
+            await self._release(self.recovering)
 
     async def on_rebalance(
         self, assigned: set[TP], revoked: set[TP], newly_assigned: set[TP], generation_id: int = 0
