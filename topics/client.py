@@ -73,21 +73,37 @@ class Subscriber:
 
     async def catch_up(self) -> ClusterView:
         """Read all events published so far into `view`, so that `events` yields only later ones."""
-        async for _ in self.batches():
-            if self.caught_up:
-                break
+        async for _ in self._published():
+            pass
         return self.view
+
+    async def changes(
+        self, *, stop_at_end: bool = False
+    ) -> AsyncIterator[tuple[list[ClusterEvent], list[Assignment]]]:
+        """Batches of events and of assignments, whose `cluster` follows every merge given so far."""
+        async for values in self._assignments.batches(stop_at_end=stop_at_end):
+            async for events in self._published():
+                yield events, []
+            assignments = self._wanted(list(map(decode_assignment, values)))
+            for assignment in assignments:
+                if assignment.cluster is not None:
+                    assignment.cluster = self.view.resolve(assignment.stream, assignment.cluster)
+            yield [], assignments
+        async for events in self._published():
+            yield events, []
 
     async def assignments(self, *, stop_at_end: bool = False) -> AsyncIterator[Assignment]:
         """Each post's outcome, with `cluster` as merged so far. It reads cluster events into `view`."""
-        async for values in self._assignments.batches(stop_at_end=stop_at_end):
-            if values:
-                async for _ in self.batches(stop_at_end=True):
-                    pass
-            for assignment in self._wanted(list(map(decode_assignment, values))):
-                if assignment.cluster is not None:
-                    assignment.cluster = self.view.resolve(assignment.stream, assignment.cluster)
+        async for _, assignments in self.changes(stop_at_end=stop_at_end):
+            for assignment in assignments:
                 yield assignment
+
+    async def _published(self) -> AsyncIterator[list[ClusterEvent]]:
+        """The events so far. Unlike `stop_at_end`, it takes a topic yet to be made for an empty one."""
+        async for events in self.batches():
+            yield events
+            if self.caught_up:
+                return
 
     def _wanted(self, records: list[_Record]) -> list[_Record]:
         return [record for record in records if record.stream in self._streams] if self._streams else records

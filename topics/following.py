@@ -48,6 +48,8 @@ class Follower:
             return all([await consumer.position(partition) >= end for partition, end in ends.items()])
 
         self.caught_up = await reached()
+        if self.caught_up:
+            yield []
         while not (stop_at_end and self.caught_up):
             fetched = await consumer.getmany(timeout_ms=int(POLL_SECONDS * 1000))
             self.caught_up = self.caught_up or await reached()

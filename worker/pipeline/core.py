@@ -62,7 +62,8 @@ class Pipeline:
 
     def feed_records(self, records: Iterable[Record]) -> Output:
         batch, rejected = sort_records(records, self._partition.number, self._partition.count)
-        return self._feed(batch, Decisions(list(rejected)), Output(rejected=list(rejected.values())))
+        out = Output(rejected=list(rejected.values()), forgets=len(batch.forgets))
+        return self._feed(batch, Decisions(list(rejected)), out)
 
     def feed(self, posts: Sequence[Post], now: float) -> Output:
         """Take posts from a file, for which the present stands in for the time of sending."""

@@ -12,3 +12,4 @@ class Output(msgspec.Struct):
     events: list[ClusterEvent] = []
     rejected: list[Rejected] = []
     decisions: bytes = b""
+    forgets: int = 0  # requests to forget that the call added to `Pipeline.unswept`

@@ -34,7 +34,7 @@ class Streams(dict[str, Stream]):
         self._settings = {
             name: msgspec.structs.replace(settings, language=language) for name, language in languages.items()
         }
-        # An item for each stream, no later than when it was last heard: so only those perhaps quiet are looked at.
+        # Each stream at a time no later than it was last heard, so that only those perhaps quiet are seen.
         self._heard: list[tuple[float, str]] = []
         self._watched: dict[str, float] = {}
         self._new_at_hand = MOST_AT_HAND
