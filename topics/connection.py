@@ -8,6 +8,8 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from topics.security import Security
+
 # aiokafka is imported where it is used, so that a command's --help need not wait for it.
 if TYPE_CHECKING:
     from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
@@ -33,7 +35,7 @@ async def close_or_give_up(close: Awaitable[None]) -> None:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Connection:
+class Connection(Security):
     """One pipeline's place in Kafka.
 
     Clients are async context managers. A broker out of reach, or any error of Kafka's inside the block,
@@ -48,6 +50,7 @@ class Connection:
     group: str = "pdhp"
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         for address in self.addresses:
             match = _ADDRESS.fullmatch(address)
             if match is None or not 0 < int(match[1] or 9092) < 65536:
@@ -69,8 +72,8 @@ class Connection:
         return f"{self.group}-models-changelog"
 
     def client_options(self) -> dict[str, Any]:
-        """The arguments that every aiokafka client takes."""
-        return {"bootstrap_servers": self.addresses, "client_id": "pdhp"}
+        """The arguments that every aiokafka client takes. They may hold a password."""
+        return {"bootstrap_servers": self.addresses, "client_id": "pdhp", **self.security_options()}
 
     @contextlib.asynccontextmanager
     async def producer(self, **options: Any) -> AsyncIterator["AIOKafkaProducer"]:
@@ -116,9 +119,18 @@ class Connection:
             # Addresses are tried in turn, so each gets its share of time.
             await asyncio.wait_for(start, patience * CONNECT_SECONDS * len(self.addresses))
         except (KafkaConnectionError, TimeoutError) as error:
-            raise ConnectionError(
+            refusal = None if isinstance(error, TimeoutError) else await self._first_refusal()
+            absent = (
                 f"no Kafka broker answers at {self.brokers}: check --brokers, or start one with `pdhp kafka`"
-            ) from error
+            )
+            raise ConnectionError(refusal or absent) from error
+
+    async def _first_refusal(self) -> str | None:
+        for address in self.addresses:
+            with contextlib.suppress(TimeoutError):
+                if cause := await asyncio.wait_for(self.refusal(address), CONNECT_SECONDS):
+                    return f"Kafka at {address} {cause}"
+        return None
 
     @contextlib.asynccontextmanager
     async def _closing(self, close: Callable[[], Awaitable[None]]) -> AsyncIterator[None]:

@@ -1,28 +1,32 @@
 """The worker's life: start the Faust app, run until told to stop or until anything fails, shut down."""
 
 import asyncio
+import contextlib
 import gc
 import logging
-import signal
 from collections.abc import AsyncIterable, Mapping
 from typing import Any
 
 from aiokafka.errors import KafkaError
 
+from pdhp.settings import Settings
 from topics.connection import Connection
 from topics.records import Post
 from topics.setup import ensure_topics
+from worker import web
 from worker.app.faust_overrides import App, Fetches
+from worker.app.metrics import WorkerMetrics
 from worker.app.partition import Fetch
 from worker.app.table import ModelTable
 from worker.pipeline import Pipeline
+from worker.signals import stop_on_signal
+from worker.stream_languages import split_given
 
 log = logging.getLogger("pdhp.worker")
 
 CHECK_BROKERS_SECONDS = 15
 # A batch makes many objects and no cycles, so by default the collector would scan each several times.
 GC_THRESHOLD = 100_000
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def _load_compiled_code(given: Mapping[str, Any]) -> None:
@@ -41,7 +45,10 @@ class Worker:
         self._stop_at_end = stop_at_end
         self._stopping = asyncio.Event()
         self._error: BaseException | None = None
+        self._joined = False
+        self._brokers_answer = True
         self.app = App(connection)
+        self.app.on_partitions_assigned.connect(self._on_assigned)
         self.models = ModelTable(self.app, given, on_error=self.stop)
         self.app.tables.add(self.models)
         submissions = self.app.topic(connection.submissions_topic, schema=Fetches(), acks=False)
@@ -61,10 +68,40 @@ class Worker:
         self._error = self._error or error
         self._stopping.set()
 
-    async def run(self) -> None:
+    def settings(self) -> Settings:
+        """Those of a checkpoint, once there is one at hand."""
+        for partition in self.models.held.values():
+            return partition.pipeline.settings
+        return Settings.of(**split_given(self._given)[0])
+
+    def not_ready(self) -> str | None:
+        """Why this worker is not doing its job. One that stands by is doing it."""
+        if self._stopping.is_set():
+            return "stopping"
+        if not self._brokers_answer:
+            return "no broker answers"
+        if not self._joined or self.app.rebalancing:
+            return "joining the group"
+        return "recovering" if self.models.recovering else None
+
+    async def run(self, address: web.Address | None = None, partitions: int = 1) -> None:
+        """Serve HTTP at `address`, if any. `partitions` applies if the submission topic has to be created."""
+        found = await ensure_topics(self._connection, partitions, changelog=True)
+        if partitions not in (1, found):
+            log.warning("--partitions is ignored: the submission topic exists, and has %d", found)
+        async with contextlib.AsyncExitStack() as stack:
+            if address is not None:
+                site = web.application(WorkerMetrics(self.models), self.not_ready)
+                await stack.enter_async_context(web.serving(site, address))
+            # In a thread, since compiling takes longer than a health check waits.
+            await asyncio.to_thread(_load_compiled_code, self._given)
+            await self._work()
+
+    async def _on_assigned(self, *args: Any, **kwargs: Any) -> None:
+        self._joined = True
+
+    async def _work(self) -> None:
         connection = self._connection
-        await ensure_topics(connection, changelog=True)
-        _load_compiled_code(self._given)
         log.info("joining group %s to read %s", connection.group, connection.submissions_topic)
         tasks = [asyncio.create_task(self._serve()), asyncio.create_task(self._watch_brokers())]
         thresholds = gc.get_threshold()
@@ -97,21 +134,16 @@ class Worker:
             await asyncio.sleep(CHECK_BROKERS_SECONDS)
             try:
                 async with self._connection.admin():
-                    pass
-            except ConnectionError:
-                log.warning("no Kafka broker answers at %s; still trying", self._connection.brokers)
+                    self._brokers_answer = True
+            except (ConnectionError, ValueError) as error:  # The second is a password's file gone missing.
+                self._brokers_answer = False
+                log.warning("%s; still trying", error)
 
 
-async def run_worker(connection: Connection, given: Mapping[str, Any], stop_at_end: bool) -> None:
-    """Run a worker as this process's job. A first signal stops it cleanly, a second at once."""
+async def run_worker(
+    connection: Connection, given: Mapping[str, Any], stop_at_end: bool, address: web.Address, partitions: int
+) -> None:
+    """Run a worker as this process's job."""
     worker = Worker(connection, given, stop_at_end)
-    loop = asyncio.get_running_loop()
-
-    def on_signal(*_: object) -> None:
-        for number in STOP_SIGNALS:
-            signal.signal(number, signal.SIG_DFL)
-        loop.call_soon_threadsafe(worker.stop)
-
-    for number in STOP_SIGNALS:
-        signal.signal(number, on_signal)
-    await worker.run()
+    stop_on_signal(worker.stop)
+    await worker.run(address, partitions)

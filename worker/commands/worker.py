@@ -1,32 +1,34 @@
 """`pdhp worker`: the pipeline between Kafka topics."""
 
 import asyncio
-import logging
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from topics.connection import Connection
 from worker.commands.connection_options import connection_options
 from worker.commands.model_options import model_options
+from worker.commands.service_options import service_options
+from worker.stream_languages import stream_language_option
+
+if TYPE_CHECKING:
+    from worker.web import Address
 
 
 @click.command("worker")
 @click.option("--stop-at-end", is_flag=True, help="Exit once every post in the topic has its outcome.")
-@click.option("--verbose", is_flag=True, help="Also log what Faust and the Kafka clients do.")
 @connection_options
+@service_options
 @model_options
-def command(connection: Connection, given: dict[str, Any], stop_at_end: bool, verbose: bool) -> None:
+@stream_language_option
+def command(
+    connection: Connection, given: dict[str, Any], stop_at_end: bool, address: "Address", partitions: int
+) -> None:
     """Cluster the submission topic, exactly once.
 
     The worker resumes from its group's checkpoint in Kafka, and takes from there the model settings that are
-    not given.
+    not given. Its web server has /metrics, /healthz and /readyz.
     """
     from worker.app.service import run_worker
 
-    handler = logging.StreamHandler()
-    if not verbose:
-        handler.addFilter(logging.Filter("pdhp"))
-    source = "%(name)s: " if verbose else ""
-    logging.basicConfig(level=logging.INFO, format=f"%(asctime)s {source}%(message)s", handlers=[handler])
-    asyncio.run(run_worker(connection, given, stop_at_end))
+    asyncio.run(run_worker(connection, given, stop_at_end, address, partitions))
