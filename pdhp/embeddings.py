@@ -1,0 +1,168 @@
+"""Sentence vectors of titles, from a model that ONNX Runtime runs. Needs the extra `embeddings`."""
+
+import hashlib
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+
+Vectors = NDArray[np.float32]
+
+MAX_TOKENS = 128
+_MAX_CHARACTERS = 16 * MAX_TOKENS
+# Tokens to one run of the network: enough to fill its matrix products, few enough to stay in the cache.
+_RUN_TOKENS = 512
+_NETWORKS = ("onnx/model.onnx", "model.onnx")
+_TOKENISER = "tokenizer.json"
+_POOLING = "1_Pooling/config.json"
+_POOLS = {
+    "mean_tokens": lambda states: states.mean(axis=1),
+    "mean_sqrt_len_tokens": lambda states: states.mean(axis=1),
+    "cls_token": lambda states: states[:, 0],
+    "lasttoken": lambda states: states[:, -1],
+    "max_tokens": lambda states: states.max(axis=1),
+}
+_EXAMPLE = "Xenova/all-MiniLM-L6-v2"
+
+
+class Encoder:
+    """A sentence model, given by its name on Hugging Face or by its folder.
+
+    A title's vector is the same to the last bit whatever it is encoded with, so a stream that is replayed
+    in other batches is clustered alike. `fingerprint` changes with the weights, tokeniser or pooling.
+    """
+
+    def __init__(self, model: str, *, threads: int | None = None) -> None:
+        """`threads` defaults to the cores that this process may use, up to four."""
+        try:
+            import onnxruntime
+            from tokenizers import Tokenizer, Truncation
+
+            folder = _folder(model)
+        except ImportError as error:
+            raise ValueError(
+                f"embeddings need {error.name}: install it with pip install 'pdhp[embeddings]'"
+            ) from None
+        network = next((folder / name for name in _NETWORKS if (folder / name).is_file()), None)
+        if network is None or not (folder / _TOKENISER).is_file():
+            lacking = _NETWORKS[0] if network is None else _TOKENISER
+            raise ValueError(f"the model {model} has no {lacking}: give an ONNX export, such as {_EXAMPLE}")
+
+        options = onnxruntime.SessionOptions()
+        # Threads take whole runs. Splitting one run among them could change the order of its sums.
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 4
+        self._threads = threads or min(4, _cores())
+        try:
+            self._session = onnxruntime.InferenceSession(network, options, ["CPUExecutionProvider"])
+            tokeniser = Tokenizer.from_file(folder / _TOKENISER)
+            tokeniser.padding, tokeniser.truncation = None, Truncation(MAX_TOKENS)
+            self._tokeniser = tokeniser.compile()
+            self._inputs = [given.name for given in self._session.get_inputs()]
+            outputs = [output.name for output in self._session.get_outputs()]
+            self._output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
+            self._pooling = _pooling(folder / _POOLING)
+            self._run_tokens = _RUN_TOKENS if self._batches_agree() else 0
+            self.dimensions: int = self._run(self._tokens(["title"])).shape[1]
+        except Exception as error:  # ONNX Runtime's errors share no other base.
+            raise ValueError(f"cannot load the model {model}: {' '.join(str(error).split())}") from None
+        files = [*sorted(network.parent.glob("model.onnx*")), folder / _TOKENISER]
+        self.fingerprint = _fingerprint(files, self._pooling)
+
+    def encode(self, titles: Sequence[str]) -> Vectors:
+        """One unit vector a title, as rows. Only the first MAX_TOKENS tokens of a title count."""
+        rows: dict[str, int] = {}
+        row_of = [rows.setdefault(title[:_MAX_CHARACTERS], len(rows)) for title in titles]
+        tokens = self._tokens(list(rows))
+        runs = self._runs(tokens)
+        batches = [[tokens[row] for row in run] for run in runs]
+        if self._threads > 1 and len(runs) > 1:
+            with ThreadPoolExecutor(self._threads) as pool:
+                results = list(pool.map(self._run, batches))
+        else:
+            results = list(map(self._run, batches))
+        vectors = np.empty((len(rows), self.dimensions), np.float32)
+        for run, result in zip(runs, results, strict=True):
+            vectors[run] = result
+        return vectors[row_of]
+
+    def _tokens(self, titles: list[str]) -> list[list[int]]:
+        # The tokeniser refuses half of a surrogate pair, which a title cut inside an emoji holds.
+        whole = (title.encode(errors="ignore").decode() for title in titles)
+        return [self._tokeniser.encode(title).ids or [0] for title in whole]
+
+    def _runs(self, tokens: list[list[int]]) -> list[list[int]]:
+        """Group rows of equal length: padding would cost time and change the last bits."""
+        by_length = defaultdict(list)
+        for row, ids in enumerate(tokens):
+            by_length[len(ids)].append(row)
+        runs = []
+        for length, rows in by_length.items():
+            size = max(1, self._run_tokens // length)
+            runs += [rows[start : start + size] for start in range(0, len(rows), size)]
+        return runs
+
+    def _run(self, batch: list[list[int]]) -> Vectors:
+        ids = np.array(batch, np.int64)
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        [states] = self._session.run([self._output], {name: inputs[name] for name in self._inputs})
+        pooled = states if states.ndim == 2 else np.hstack([_POOLS[mode](states) for mode in self._pooling])
+        pooled = pooled.astype(np.float32)
+        lengths = np.sqrt(np.square(pooled).sum(axis=1, keepdims=True))
+        unit: Vectors = pooled / np.maximum(lengths, np.float32(1e-12))
+        return unit
+
+    def _batches_agree(self) -> bool:
+        """Whether a row is the same alone as in a batch. A quantised network scales by the whole batch."""
+        [ids] = self._tokens(["Harbour bridge closes after a barge strikes its pier, and 12 ferries wait"])
+        for length in (2, 7, 13):
+            batch = [(ids[start:] + ids * length)[:length] for start in range(5)]
+            if not np.array_equal(self._run(batch), np.vstack([self._run([row]) for row in batch])):
+                return False
+        return True
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _folder(model: str) -> Path:
+    if model and (given := Path(model).expanduser()).is_dir():
+        return given
+    from huggingface_hub import snapshot_download
+
+    wanted = [*(f"{name}*" for name in _NETWORKS), _TOKENISER, _POOLING]
+    # A copy in the cache comes first: a restart then needs no network and meets the same weights.
+    for cached in (True, False):
+        try:
+            folder = Path(snapshot_download(model, allow_patterns=wanted, local_files_only=cached))
+        except Exception as error:  # Its errors, and those of its HTTP client, share no other base.
+            cause = str(error).strip().partition("\n")[0]
+        else:
+            whole = (folder / _TOKENISER).exists() and any((folder / name).exists() for name in _NETWORKS)
+            if whole or not cached:
+                return folder
+    raise ValueError(f"the model {model!r} is not a folder, and Hugging Face did not give it: {cause}")
+
+
+def _pooling(path: Path) -> list[str]:
+    config: dict[str, Any] = orjson.loads(path.read_bytes()) if path.exists() else {}
+    prefix = "pooling_mode_"
+    modes = [key.removeprefix(prefix) for key, chosen in config.items() if key.startswith(prefix) and chosen]
+    if unknown := [mode for mode in modes if mode not in _POOLS]:
+        raise ValueError(f"pooling by {unknown[0]} is not supported")
+    return modes or ["mean_tokens"]
+
+
+def _fingerprint(files: list[Path], pooling: list[str]) -> str:
+    digest = hashlib.sha256(",".join(pooling).encode())
+    for path in files:
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:32]

@@ -1,0 +1,120 @@
+import random
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from pdhp.embeddings import MAX_TOKENS, Encoder
+
+pytest.importorskip("onnxruntime")
+hub = pytest.importorskip("huggingface_hub")
+
+MODEL = "Xenova/all-MiniLM-L6-v2"
+TITLES = [
+    "Harbour bridge closes after barge strikes pier",
+    "Ship collision shuts the port's main crossing",
+    "Comet visible without a telescope",
+]
+
+
+@pytest.fixture(scope="module")
+def files():
+    try:
+        names = ["onnx/model.onnx", "onnx/model_quantized.onnx", "tokenizer.json"]
+        return {name: Path(hub.hf_hub_download(MODEL, name)) for name in names}
+    except OSError as error:
+        pytest.skip(f"{MODEL} cannot be downloaded: {error}")
+
+
+@pytest.fixture(scope="module")
+def encoder(files):
+    return Encoder(MODEL, threads=2)
+
+
+@pytest.fixture
+def folder(files, tmp_path):
+    (tmp_path / "model.onnx").symlink_to(files["onnx/model.onnx"])
+    (tmp_path / "tokenizer.json").symlink_to(files["tokenizer.json"])
+    return tmp_path
+
+
+def pool_by(folder, mode):
+    (folder / "1_Pooling").mkdir()
+    config = f'{{"pooling_mode_mean_tokens": false, "pooling_mode_{mode}": true}}'
+    (folder / "1_Pooling" / "config.json").write_text(config)
+
+
+def many_titles():
+    rng, words = random.Random(0), " ".join(TITLES).split()
+    return [" ".join(rng.choices(words, k=rng.choice([0, 1, 2, 5, 5, 5, 9, 30]))) for _ in range(150)]
+
+
+def test_titles_that_mean_the_same_are_close_without_a_shared_word(encoder):
+    vectors = encoder.encode(TITLES)
+    assert vectors.dtype == np.float32
+    assert vectors.shape == (3, encoder.dimensions) == (3, 384)
+    assert np.linalg.norm(vectors, axis=1) == pytest.approx(1, abs=1e-6)
+    assert vectors[0] @ vectors[1] > 0.4 > 0.15 > vectors[0] @ vectors[2]
+
+
+def test_batches_and_threads_change_no_bit(encoder):
+    titles = many_titles()
+    whole = encoder.encode(titles)
+    assert np.array_equal(whole, np.vstack([encoder.encode([title]) for title in titles]))
+    assert np.array_equal(whole[::-3], Encoder(MODEL, threads=1).encode(titles[::-3]))
+
+
+def test_a_quantised_model_is_independent_of_batches_and_has_its_own_fingerprint(encoder, files, folder):
+    (folder / "model.onnx").unlink()
+    (folder / "model.onnx").symlink_to(files["onnx/model_quantized.onnx"])
+    quantised, titles = Encoder(str(folder)), many_titles()
+    assert np.array_equal(quantised.encode(titles), np.vstack([quantised.encode([t]) for t in titles]))
+    assert quantised.fingerprint != encoder.fingerprint
+
+
+def test_a_folder_is_the_same_model_as_its_name(encoder, folder):
+    copy = Encoder(str(folder))
+    assert copy.fingerprint == encoder.fingerprint
+    assert np.array_equal(copy.encode(TITLES), encoder.encode(TITLES))
+
+
+def test_pooling_follows_the_config(encoder, folder):
+    pool_by(folder, "cls_token")
+    first_token = Encoder(str(folder))
+    assert first_token.fingerprint != encoder.fingerprint
+    assert 0.2 < first_token.encode(TITLES)[0] @ encoder.encode(TITLES)[0] < 0.95
+
+
+def test_odd_titles(encoder):
+    assert encoder.encode([]).shape == (0, 384)
+    vectors = encoder.encode(["", "\0", "cut \ud83d", "巴黎圣母院", "word " * 100_000, "word " * MAX_TOKENS])
+    assert np.linalg.norm(vectors, axis=1) == pytest.approx(1, abs=1e-6)
+    assert np.array_equal(vectors[-1], vectors[-2])
+
+
+@pytest.mark.parametrize("name", ["model.onnx", "tokenizer.json"])
+def test_a_missing_or_damaged_file_is_named(folder, name):
+    (folder / name).unlink()
+    with pytest.raises(ValueError, match=f"has no .*{name}"):
+        Encoder(str(folder))
+    (folder / name).write_text("<html>")
+    with pytest.raises(ValueError, match="cannot load the model"):
+        Encoder(str(folder))
+
+
+def test_unknown_pooling_is_refused(folder):
+    pool_by(folder, "weightedmean_tokens")
+    with pytest.raises(ValueError, match="pooling by weightedmean_tokens"):
+        Encoder(str(folder))
+
+
+def test_a_missing_folder_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="is not a folder"):
+        Encoder(str(tmp_path / "absent"))
+
+
+def test_a_missing_extra_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(ValueError, match=r"pip install 'pdhp\[embeddings\]'"):
+        Encoder(MODEL)
