@@ -65,8 +65,14 @@ def test_scattered_wrong_dates_touch_no_other_post(seed):
     out = through(*bursts)
     assert on_time(out, good)
     assert len(out.assignments) == sum(map(len, bursts))
-    # A post dated 1970 that is sorted to the very start is a stream's first post, followed by a long gap.
-    assert ended(out) <= {p.id for p in bursts[0] if p.created_utc == 0}
+    assert not ended(out)
+
+
+def test_a_post_dated_1970_is_too_old_even_at_the_start_but_a_stream_may_be_dated_so():
+    out = through([post("undated", -START), *steady("a", 5, 0)])
+    assert (by_id(out)["undated"].skipped, ended(out)) == ("too old", set())
+    early = steady("a", 5, -START)
+    assert on_time(through(early), early)
 
 
 def test_one_wrong_post_delivered_many_times_does_not_agree_with_itself():

@@ -4,7 +4,7 @@ import pytest
 
 from pdhp import settings
 from tests.pipeline.support import call, cut, joined, messy, post, records, steady, through
-from worker.pipeline import Pipeline, buffer, intake, timeline
+from worker.pipeline import Pipeline, buffer, intake, stream, timeline
 
 
 def script(seed):
@@ -51,6 +51,7 @@ def test_what_was_published_wins_over_what_another_version_would_do(seed, depth,
 
     monkeypatch.setattr(buffer, "DEPTH", depth)
     monkeypatch.setattr(timeline, "AGREE", 6)
+    monkeypatch.setattr(stream, "WORTH_A_CALL", 2)
     monkeypatch.setattr(timeline, "is_placeholder", lambda title: "w1x" in title)
     other = {"seed": 99, "r": 3}
     unguided, new = Pipeline(other), Pipeline(other)

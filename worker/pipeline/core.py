@@ -186,16 +186,16 @@ class Pipeline:
             entries = groups[stream]
             if past is None:
                 verdicts = stream.timeline.judge(entries, documents, stream.horizon, self._partition.clock)
+                strides = [b - a for a, b in pairwise([0] + [entry[3] for entry in entries])]
+                fed = not flush and stream.is_worth_a_call(len(entries))
+                steps.append(Step(stream.name, strides, verdicts, fed))
             else:
-                verdicts = past.steps[len(steps)].verdicts
-            strides = [b - a for a, b in pairwise([0] + [entry[3] for entry in entries])]
-            steps.append(Step(stream.name, strides, verdicts))
-            skipped += stream.take(entries, documents, verdicts, tape, out)
+                steps.append(past.steps[len(steps)])
+            skipped += stream.take(entries, documents, steps[-1], tape, out)
             self._unsettled.add(stream.name)
         if flush:
             for name in sorted(self._unsettled):
-                if streams[name].window.posts:
-                    streams[name].flush(tape, out)
+                streams[name].flush(tape, out)
             self._unsettled.clear()
 
         quiet = self._move_clock(groups)

@@ -26,6 +26,7 @@ class Step(msgspec.Struct, array_like=True):
     stream: str
     strides: list[int]
     verdicts: Verdicts
+    fed: bool  # whether the model was called, or the posts saved up
 
 
 class Round(msgspec.Struct, array_like=True):

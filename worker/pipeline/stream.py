@@ -11,21 +11,28 @@ from pdhp.settings import Settings
 from pdhp.words import Document
 from topics.records import Assignment, Post
 from worker.pipeline.buffer import Entry
-from worker.pipeline.decisions import Tape, Verdicts
+from worker.pipeline.decisions import Step, Tape
 from worker.pipeline.forgetting import blank
 from worker.pipeline.output import Output
 from worker.pipeline.timeline import Timeline
 from worker.pipeline.titles import Titles
 
 HOUR = 3600.0
+# A call to a model costs as much as several posts, so a small stream saves up this many.
+WORTH_A_CALL = 16
 
 
 class Window(msgspec.Struct):
-    """The posts that the model has been fed and has not settled, and the time of the last one fed."""
+    """The posts that are released and not settled, and the time of the latest.
+
+    The model has been fed all but the last few, whose `times` and `documents` are kept until it is.
+    """
 
     posts: list[Post] = []
     late: list[bool] = []
     time: float = 0.0
+    times: list[float] = []
+    documents: list[Document] = []
 
 
 class Stream:
@@ -46,10 +53,14 @@ class Stream:
         self.titles = Titles()
         self.model: Model | None = None
 
+    def is_worth_a_call(self, posts: int) -> bool:
+        return len(self.window.times) + posts >= WORTH_A_CALL
+
     def take(
-        self, entries: list[Entry], documents: list[Document], verdicts: Verdicts, tape: Tape, out: Output
+        self, entries: list[Entry], documents: list[Document], step: Step, tape: Tape, out: Output
     ) -> list[Assignment]:
         """Carry out the verdicts on these posts, and return the outcomes of those skipped."""
+        verdicts = step.verdicts
         self.timeline.follow(entries, verdicts, self.horizon)
         posts = [entry[4] for entry in entries]
         times = [entry[0] for entry in entries]
@@ -68,13 +79,15 @@ class Stream:
             times = [times[place] for place in kept]
             documents = [documents[place] for place in kept]
 
-        steps = enumerate(pairwise([self.window.time, *times]))
-        pauses = [place for place, (a, b) in steps if not a <= b <= a + self.horizon]
+        gaps = enumerate(pairwise([self.window.time, *times]))
+        pauses = [place for place, (a, b) in gaps if not a <= b <= a + self.horizon]
         for number, (start, stop) in enumerate(pairwise([0, *pauses, len(posts)])):
             if number:
                 self.close(tape, out)
             if start < stop:
-                self._feed(posts[start:stop], times[start:stop], documents[start:stop], tape, out)
+                self._queue(posts[start:stop], times[start:stop], documents[start:stop])
+        if step.fed:
+            self._feed(tape, out)
         if self.timeline.clock > self.window.time + self.horizon:
             self.close(tape, out)
         return skipped
@@ -85,22 +98,32 @@ class Stream:
         self.titles.erase(ids)
 
     def flush(self, tape: Tape, out: Output) -> None:
-        self._settle(Model.flush, tape, out)
+        self._feed(tape, out, flush=True)
 
     def close(self, tape: Tape, out: Output) -> None:
         """Settle every post, end every cluster and free the model."""
+        self._feed(tape, out)
         self._settle(lambda model: model.advance(self.window.time + self.horizon + 1), tape, out)
         self.model, self.titles = None, Titles()
 
-    def _feed(
-        self, posts: list[Post], times: list[float], documents: list[Document], tape: Tape, out: Output
-    ) -> None:
+    def _queue(self, posts: list[Post], times: list[float], documents: list[Document]) -> None:
+        window = self.window
+        window.posts += posts
+        window.late += [post.created_utc < time for post, time in zip(posts, times, strict=True)]
+        window.time = float(times[-1])
+        window.times += times
+        window.documents += documents
+
+    def _feed(self, tape: Tape, out: Output, flush: bool = False) -> None:
+        window = self.window
+        times, documents = window.times, window.documents
+        if not (window.posts if flush else times):
+            return
         if self.model is None:
             self.model = Model(self.settings)
-        self.window.posts += posts
-        self.window.late += [post.created_utc < time for post, time in zip(posts, times, strict=True)]
-        self.window.time = float(times[-1])
-        self._settle(lambda model: model.feed([post.id for post in posts], times, documents), tape, out)
+        ids = [post.id for post in window.posts[len(window.posts) - len(times) :]]
+        window.times, window.documents = [], []
+        self._settle(lambda model: model.feed(ids, times, documents, flush=flush), tape, out)
 
     def _settle(self, call: Callable[[Model], Update], tape: Tape, out: Output) -> None:
         if self.model is None:

@@ -1,0 +1,64 @@
+import msgspec
+import pytest
+
+from pdhp.results import Assignment, Cluster, Event, Update
+from tests.pipeline.support import call, joined, messy, post, through
+from worker.pipeline import Pipeline
+from worker.pipeline.titles import RECENT, Titles
+
+
+def test_an_event_quotes_the_newest_posts_of_its_moment():
+    posts = [post(i, 60 * i, f"harbour bridge barge pier closed{i}x") for i in range(12)]
+    posts = [msgspec.structs.replace(p, url=f"https://example.com/{p.id}", subreddit="news") for p in posts]
+    events = through(posts).events
+    assert {event.cluster for event in events} == {"0"}
+    assert events[-1].size > RECENT
+    for event in events:
+        newest = posts[: event.size][::-1][:RECENT]
+        expected = [(p.id, p.created_utc, p.title, p.url, p.subreddit) for p in newest]
+        assert list(map(msgspec.structs.astuple, event.posts)) == expected
+        assert event.headline == posts[int(event.headline_id)].title
+
+
+@pytest.mark.parametrize("headline", ["a", "b"])
+def test_the_survivor_of_a_merge_quotes_both_clusters(headline):
+    def event(kind, name, size, headline, into=None):
+        fields = dict.fromkeys(Cluster.__struct_fields__, 0) | {
+            "id": name,
+            "size": size,
+            "headline": headline,
+        }
+        return Event(kind, Cluster(**fields), 3, into)
+
+    posts = [post("a", 0), post("b", 1), post("c", 2)]
+    assignments = [
+        Assignment("a", "a", True, 1),
+        Assignment("b", "b", True, 1),
+        Assignment("c", "a", False, 1),
+    ]
+    events = [event("merged", "b", 1, "b", "a"), event("updated", "a", 3, headline)]
+    titles = Titles()
+    gone, survivor = titles.describe("all", Update(assignments, events, [0, 1], b""), posts)
+    assert (gone.into, [each.id for each in gone.posts]) == ("a", ["b"])
+    assert (survivor.headline_id, [each.id for each in survivor.posts]) == (headline, ["c", "b", "a"])
+    assert list(titles.at_hand) == ["a"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_shelving_changes_no_event_and_keeps_only_live_clusters(seed, request):
+    def run():
+        pipeline = Pipeline({})
+        return pipeline, joined(call(pipeline, batch) for batch in (messy(seed), None))
+
+    _, plain = run()
+    request.getfixturevalue("early_shelving")
+    pipeline, shelved = run()
+    assert shelved == plain
+    assert any(stream.titles.shelf for stream in pipeline._streams.values())
+    for stream in pipeline._streams.values():
+        for cluster in stream.model.clusters() if stream.model else []:
+            assert stream.titles._take(cluster.id).recent
+        assert not stream.titles.at_hand
+        if shelf := stream.titles.shelf:
+            shelf.close()
+            assert not shelf.pages and not shelf.places
