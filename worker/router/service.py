@@ -1,0 +1,234 @@
+"""The router's life: read, merge, and commit each step's records together with the source's offsets."""
+
+import asyncio
+import logging
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka.errors import OffsetOutOfRangeError, ProducerFenced
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from topics.connection import Connection
+from topics.partitioning import home_partition
+from topics.records import Forget
+from topics.sending import KeyValue, send_records
+from topics.setup import ensure_topics, partition_counts
+from topics.streams import StreamRule
+from worker import web
+from worker.router.merge import Lane, Merge
+from worker.router.translate import Routed, encode, translate
+from worker.signals import stop_on_signal
+
+log = logging.getLogger("pdhp.router")
+
+POLL_MS = 50
+FETCHES_PER_STEP = 10
+HELD_RECORDS = 100_000
+FETCH_BYTES = 1 << 20
+# A killed router's open transaction holds up the workers this long, unless it is started again first.
+TRANSACTION_SECONDS = 30
+# Kafka drops the offsets of a group with no members a week after they were last committed.
+RECOMMIT_SECONDS = 3600
+METADATA_MS = 5_000
+
+
+@dataclass(frozen=True)
+class Route:
+    source: str
+    rule: StreamRule = field(default_factory=StreamRule)
+    start_at_end: bool = False
+    skip_lost: bool = False
+    stop_at_end: bool = False
+
+
+class Router(Collector):
+    def __init__(self, connection: Connection, route: Route) -> None:
+        ours = connection.assignments_topic, connection.clusters_topic, connection.rejected_topic
+        if route.source in (connection.submissions_topic, connection.changelog_topic, *ours):
+            raise ValueError(
+                f"{route.source} is one of the pipeline's own topics: name yours, or give the router and "
+                "the workers another --submissions-topic"
+            )
+        # The transactional id, and the group that holds the offsets. Not from --group: workers that start
+        # afresh under a new one must not have the posts routed a second time.
+        self.name = f"pdhp-router:{route.source}:{connection.submissions_topic}"
+        self._connection = connection
+        self._route = route
+        self._stopping = False
+        self._lanes: list[Lane[Routed]] = []
+        self._counts = Counter(post=0, forget=0, rejected=0)
+        self._homes = 1
+
+    def stop(self) -> None:
+        self._stopping = True
+
+    def not_ready(self) -> str | None:
+        return "stopping" if self._stopping else None if self._lanes else "starting"
+
+    def collect(self) -> Iterator[Metric]:
+        lag = GaugeMetricFamily("pdhp_router_lag_records", "Offsets not yet routed.", labels=["partition"])
+        for number, lane in enumerate(self._lanes):
+            lag.add_metric([str(number)], max(lane.end - lane.offset, 0))
+        routed = CounterMetricFamily("pdhp_router_records", "Records routed.", labels=["kind"])
+        for kind, count in self._counts.items():
+            routed.add_metric([kind], count)
+        yield lag
+        yield routed
+
+    async def run(self, address: web.Address, partitions: int = 1) -> None:
+        """`partitions` applies if the submission topic has to be created."""
+        connection = self._connection
+        await self._source_partitions()  # A mistyped name should leave no topics behind.
+        self._homes = await ensure_topics(connection, partitions)
+        if partitions not in (1, self._homes):
+            log.warning("--partitions is ignored: the submission topic exists, and has %d", self._homes)
+        async with (
+            web.serving(web.application(self, self.not_ready), address),
+            # Starting it fences an earlier router and settles its transaction. Only then are offsets true.
+            connection.producer(
+                transactional_id=self.name,
+                transaction_timeout_ms=TRANSACTION_SECONDS * 1000,
+                retry_backoff_ms=20,
+            ) as producer,
+        ):
+            while not self._stopping:
+                async with connection.consumer(
+                    group_id=self.name,
+                    auto_offset_reset="none",
+                    fetch_max_wait_ms=POLL_MS,
+                    max_partition_fetch_bytes=FETCH_BYTES,
+                    fetch_max_bytes=8 * FETCH_BYTES,
+                    metadata_max_age_ms=METADATA_MS,
+                ) as consumer:
+                    await self._follow(consumer, producer, await self._source_partitions())
+        summary = "routed %(post)d posts and %(forget)d requests to forget, and rejected %(rejected)d records"
+        log.info(summary, self._counts, extra=self._counts)
+
+    async def _source_partitions(self) -> list[TopicPartition]:
+        async with self._connection.admin() as admin:
+            count = (await partition_counts(admin)).get(self._route.source)
+        if not count:
+            raise ValueError(f"Kafka at {self._connection.brokers} has no topic {self._route.source}")
+        return [TopicPartition(self._route.source, number) for number in range(count)]
+
+    async def _follow(
+        self, consumer: AIOKafkaConsumer, producer: AIOKafkaProducer, parts: list[TopicPartition]
+    ) -> None:
+        """Route until stopped, or until the source has more partitions than these."""
+        source = self._route.source
+        consumer.assign(parts)
+        starts = await self._starts(consumer, parts)
+        for part, start in zip(parts, starts, strict=True):
+            consumer.seek(part, start)
+        lanes = self._lanes = [Lane(start, max(HELD_RECORDS // len(parts), 100)) for start in starts]
+        merge = Merge(lanes)
+        await self._commit(producer, [], parts, starts)
+        committed, due = starts, time.monotonic() + RECOMMIT_SECONDS
+        log.info(
+            "routing %d partitions of %s into %s", len(parts), source, self._connection.submissions_topic
+        )
+        while not self._stopping and len(consumer.partitions_for_topic(source) or ()) <= len(parts):
+            # Asked each time: the end that comes with a fetch goes stale while a partition has no leader.
+            ends = await consumer.end_offsets(parts)
+            merge.hear_ends([ends[part] for part in parts], time.monotonic())
+            # One fetch would not do: it left before we asked, so a busy partition is never at its end.
+            for _ in range(FETCHES_PER_STEP):
+                await self._read(consumer, parts)
+                if all(lane.is_at_end or lane.is_full for lane in lanes):
+                    break
+            routed = merge.release(time.time())
+            offsets = [lane.offset for lane in lanes]
+            if offsets != committed or time.monotonic() > due:
+                await self._commit(producer, routed, parts, offsets)
+                committed, due = offsets, time.monotonic() + RECOMMIT_SECONDS
+            if self._route.stop_at_end and all(lane.offset >= lane.end for lane in lanes):
+                self.stop()
+
+    async def _starts(self, consumer: AIOKafkaConsumer, parts: list[TopicPartition]) -> list[int]:
+        committed = await asyncio.gather(*map(consumer.committed, parts))
+        firsts, ends = await consumer.beginning_offsets(parts), await consumer.end_offsets(parts)
+        if self._route.start_at_end and all(offset is None for offset in committed):
+            return [ends[part] for part in parts]
+        starts = []
+        for part, offset in zip(parts, committed, strict=True):
+            if offset is not None and not firsts[part] <= offset <= ends[part]:
+                lost = (
+                    f"routing stopped at offset {offset} of partition {part.partition} of {part.topic}, "
+                    f"which now runs from {firsts[part]} to {ends[part]}"
+                )
+                if not self._route.skip_lost:
+                    raise ValueError(f"{lost}: raise its retention.ms, and go on with --skip-lost")
+                log.warning("%s; going on from there", lost, extra={"partition": part.partition})
+            starts.append(firsts[part] if offset is None else min(max(offset, firsts[part]), ends[part]))
+        return starts
+
+    async def _read(self, consumer: AIOKafkaConsumer, parts: list[TopicPartition]) -> None:
+        for part, lane in zip(parts, self._lanes, strict=True):
+            (consumer.pause if lane.is_full else consumer.resume)(part)
+        try:
+            fetched = await consumer.getmany(timeout_ms=POLL_MS)
+        except OffsetOutOfRangeError as error:
+            raise ValueError(
+                f"Kafka deleted records of {self._route.source} before they were routed: raise its "
+                "retention.ms, and go on with --skip-lost"
+            ) from error
+        now = time.time()
+        for part, lane in zip(parts, self._lanes, strict=True):
+            lane.add(translate(fetched.get(part, ()), self._route.rule, now), await consumer.position(part))
+
+    async def _commit(
+        self,
+        producer: AIOKafkaProducer,
+        routed: Sequence[Routed],
+        parts: list[TopicPartition],
+        offsets: list[int],
+    ) -> None:
+        connection = self._connection
+        records: dict[int, list[KeyValue]] = defaultdict(list)
+        rejected: list[KeyValue] = []
+        forgets = 0
+        for item in routed:
+            if isinstance(item, tuple):
+                records[home_partition(item[0], self._homes)].append((item[0].encode(), item[1]))
+            elif isinstance(item, Forget):
+                forgets += 1
+                for home in range(self._homes):
+                    records[home].append((None, encode(item)))
+            else:
+                rejected.append((None, encode(item)))
+        # No abort on failure: the process ends, and the next router's start aborts for it.
+        try:
+            async with asyncio.timeout(TRANSACTION_SECONDS):
+                await producer.begin_transaction()
+                await asyncio.gather(
+                    send_records(producer, connection.rejected_topic, 0, rejected),
+                    *(
+                        send_records(producer, connection.submissions_topic, *each)
+                        for each in records.items()
+                    ),
+                )
+                await producer.send_offsets_to_transaction(dict(zip(parts, offsets, strict=True)), self.name)
+                await producer.commit_transaction()
+        except ProducerFenced as error:
+            raise ConnectionError(
+                f"another router took over {self._route.source}, or this one stalled; nothing is lost or "
+                "repeated. Run one router for a topic"
+            ) from error
+        except TimeoutError as error:
+            raise ConnectionError(
+                f"Kafka at {connection.brokers} finished no transaction in {TRANSACTION_SECONDS} s"
+            ) from error
+        self._counts.update(
+            post=len(routed) - forgets - len(rejected), forget=forgets, rejected=len(rejected)
+        )
+
+
+async def run_router(connection: Connection, route: Route, address: web.Address, partitions: int) -> None:
+    """Run a router as this process's job."""
+    router = Router(connection, route)
+    stop_on_signal(router.stop)
+    await router.run(address, partitions)
