@@ -10,9 +10,11 @@ from topics.forgetting import parse_forget
 from topics.parsing import parse_post
 from topics.records import Forget, Rejected
 from topics.streams import StreamRule
-from worker.pipeline.intake import SKEW
-from worker.pipeline.titles import LONGEST_QUOTE
 from worker.router.merge import Entry
+
+# A post dated further ahead than this has a wrong date, and nothing waits for it.
+AHEAD_SECONDS = 3600
+LONGEST_CAUSE = 1000
 
 # A post is its stream and its JSON.
 Routed = tuple[str, bytes] | Forget | Rejected
@@ -29,7 +31,7 @@ def translate(records: Sequence[ConsumerRecord], rule: StreamRule, now: float) -
             entries.append(_not_a_post(record, error, now))
             continue
         post.label, post.stream = None, rule.stream_of(post)
-        credible = post.created_utc <= now + SKEW
+        credible = post.created_utc <= now + AHEAD_SECONDS
         time = post.created_utc if credible else -math.inf
         entries.append(Entry(record.offset, time, credible, (post.stream, encode(post))))
     return entries
@@ -44,5 +46,5 @@ def _not_a_post(record: ConsumerRecord, cause: ValueError, now: float) -> Entry[
         cause = error
     why = f"in {record.topic}: {cause if record.value else 'the record has no value'}"
     return Entry(
-        record.offset, -math.inf, False, Rejected(why[:LONGEST_QUOTE], record.partition, record.offset)
+        record.offset, -math.inf, False, Rejected(why[:LONGEST_CAUSE], record.partition, record.offset)
     )
