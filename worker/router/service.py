@@ -76,6 +76,7 @@ class Router(Collector):
         routed = CounterMetricFamily("pdhp_router_records", "Records routed.", labels=["kind"])
         for kind, count in self._counts.items():
             routed.add_metric([kind], count)
+        yield GaugeMetricFamily("pdhp_router_partitions", "Partitions being read.", len(self._lanes))
         yield lag
         yield routed
 
