@@ -120,7 +120,7 @@ async def measure(
     services: list[Service],
     done: str,
 ) -> float:
-    """Let the services loose on `records`, which has a list for each partition. `done` names their counter."""
+    """Time the services on `records`, a list for each partition. `done` names their counter."""
     count = sum(map(len, records))
     options = {"transactional_id": connection.group, "transaction_timeout_ms": 600_000}
     async with connection.producer(**options) as producer, producer.transaction():
