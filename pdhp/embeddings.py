@@ -18,7 +18,7 @@ MAX_TOKENS = 128
 _MAX_CHARACTERS = 16 * MAX_TOKENS
 # Tokens to one run of the network: enough to fill its matrix products, few enough to stay in the cache.
 _RUN_TOKENS = 512
-_NETWORKS = ("onnx/model.onnx", "model.onnx")
+_NETWORKS = ["onnx/model.onnx", "model.onnx"]
 _TOKENISER = "tokenizer.json"
 _POOLING = "1_Pooling/config.json"
 _POOLS = {
@@ -34,25 +34,29 @@ _EXAMPLE = "Xenova/all-MiniLM-L6-v2"
 class Encoder:
     """A sentence model, given by its name on Hugging Face or by its folder.
 
+    `MODEL:FILE` picks another of its networks, as in `Xenova/all-MiniLM-L6-v2:onnx/model_quantized.onnx`.
+
     A title's vector is the same to the last bit whatever it is encoded with, so a stream that is replayed
     in other batches is clustered alike. `fingerprint` changes with the weights, tokeniser or pooling.
     """
 
     def __init__(self, model: str, *, threads: int | None = None) -> None:
         """`threads` defaults to the cores that this process may use, up to four."""
+        source, _, file = model.rpartition(":")
+        source, networks = (source, [file]) if source and file.endswith(".onnx") else (model, _NETWORKS)
         try:
             import onnxruntime
             from tokenizers import Tokenizer, Truncation
 
-            folder = _folder(model)
+            folder = _folder(source, networks)
         except ImportError as error:
             raise ValueError(
                 f"embeddings need {error.name}: install it with pip install 'pdhp[embeddings]'"
             ) from None
-        network = next((folder / name for name in _NETWORKS if (folder / name).is_file()), None)
+        network = next((folder / name for name in networks if (folder / name).is_file()), None)
         if network is None or not (folder / _TOKENISER).is_file():
-            lacking = _NETWORKS[0] if network is None else _TOKENISER
-            raise ValueError(f"the model {model} has no {lacking}: give an ONNX export, such as {_EXAMPLE}")
+            lacking = networks[0] if network is None else _TOKENISER
+            raise ValueError(f"the model {source} has no {lacking}: give an ONNX export, such as {_EXAMPLE}")
 
         options = onnxruntime.SessionOptions()
         # Threads take whole runs. Splitting one run among them could change the order of its sums.
@@ -72,7 +76,8 @@ class Encoder:
             self.dimensions: int = self._run(self._tokens(["title"])).shape[1]
         except Exception as error:  # ONNX Runtime's errors share no other base.
             raise ValueError(f"cannot load the model {model}: {' '.join(str(error).split())}") from None
-        files = [*sorted(network.parent.glob("model.onnx*")), folder / _TOKENISER]
+        # Large weights lie beside the network, in files that begin with its name.
+        files = [*sorted(network.parent.glob(f"{network.name}*")), folder / _TOKENISER]
         self.fingerprint = _fingerprint(files, self._pooling)
 
     def encode(self, titles: Sequence[str]) -> Vectors:
@@ -132,12 +137,12 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _folder(model: str) -> Path:
+def _folder(model: str, networks: Sequence[str]) -> Path:
     if model and (given := Path(model).expanduser()).is_dir():
         return given
     from huggingface_hub import snapshot_download
 
-    wanted = [*(f"{name}*" for name in _NETWORKS), _TOKENISER, _POOLING]
+    wanted = [*(f"{name}*" for name in networks), _TOKENISER, _POOLING]
     # A copy in the cache comes first: a restart then needs no network and meets the same weights.
     for cached in (True, False):
         try:
@@ -145,7 +150,7 @@ def _folder(model: str) -> Path:
         except Exception as error:  # Its errors, and those of its HTTP client, share no other base.
             cause = str(error).strip().partition("\n")[0]
         else:
-            whole = (folder / _TOKENISER).exists() and any((folder / name).exists() for name in _NETWORKS)
+            whole = (folder / _TOKENISER).exists() and any((folder / name).exists() for name in networks)
             if whole or not cached:
                 return folder
     raise ValueError(f"the model {model!r} is not a folder, and Hugging Face did not give it: {cause}")

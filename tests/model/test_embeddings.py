@@ -21,7 +21,7 @@ TITLES = [
 @pytest.fixture(scope="module")
 def files():
     try:
-        names = ["onnx/model.onnx", "onnx/model_quantized.onnx", "tokenizer.json"]
+        names = ["onnx/model.onnx", "tokenizer.json"]
         return {name: Path(hub.hf_hub_download(MODEL, name)) for name in names}
     except OSError as error:
         pytest.skip(f"{MODEL} cannot be downloaded: {error}")
@@ -65,10 +65,8 @@ def test_batches_and_threads_change_no_bit(encoder):
     assert np.array_equal(whole[::-3], Encoder(MODEL, threads=1).encode(titles[::-3]))
 
 
-def test_a_quantised_model_is_independent_of_batches_and_has_its_own_fingerprint(encoder, files, folder):
-    (folder / "model.onnx").unlink()
-    (folder / "model.onnx").symlink_to(files["onnx/model_quantized.onnx"])
-    quantised, titles = Encoder(str(folder)), many_titles()
+def test_a_quantised_model_is_independent_of_batches_and_has_its_own_fingerprint(encoder):
+    quantised, titles = Encoder(f"{MODEL}:onnx/model_quantized.onnx"), many_titles()
     assert np.array_equal(quantised.encode(titles), np.vstack([quantised.encode([t]) for t in titles]))
     assert quantised.fingerprint != encoder.fingerprint
 
