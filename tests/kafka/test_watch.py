@@ -7,19 +7,7 @@ import subprocess
 import msgspec
 
 from tests.reading.support import PDHP
-from topics.records import ClusterEvent
-from topics.sending import send_records
-from topics.setup import ensure_topics
-
-
-def event(kind, cluster, headline):
-    return msgspec.json.encode(ClusterEvent(kind, "all", cluster, 3, ["[/word]"], headline, 1.0, [1.0], 0, 1))
-
-
-async def publish(connection, *values):
-    await ensure_topics(connection)
-    async with connection.producer() as producer:
-        await send_records(producer, connection.clusters_topic, 0, [(b"key", value) for value in values])
+from tests.subscribers.support import event, publish
 
 
 async def test_a_pipe_gets_each_event_even_if_watch_starts_first(connection, connection_env):
@@ -28,7 +16,7 @@ async def test_a_pipe_gets_each_event_even_if_watch_starts_first(connection, con
     ) as process:
         for value in event("opened", "a", "Bridge shut"), event("ended", "a", "Bridge shut"):
             await publish(connection, value)
-            assert process.stdout.readline() == value + b"\n"
+            assert process.stdout.readline() == msgspec.json.encode(value) + b"\n"
         process.send_signal(signal.SIGINT)
     assert process.returncode == 0
 
@@ -51,3 +39,12 @@ async def test_a_terminal_shows_live_clusters_with_their_text_inert(connection, 
     assert "[red]x[/] :smile:  ]0;owned" in text
     assert "[/word]" in text
     assert not any(active in text for active in ("\x1b]", "\x07", "\x9b", "Over"))
+
+
+async def test_streams_are_filtered_and_a_closed_pipe_ends_it_quietly(connection, connection_env):
+    await publish(connection, *(event("opened", str(i), stream="abc"[i % 3]) for i in range(6)))
+    options = {"env": os.environ | connection_env, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*PDHP, "watch", "--stream", "a,c"], **options) as process:
+        assert [msgspec.json.decode(process.stdout.readline())["stream"] for _ in range(4)] == list("acac")
+        process.stdout.close()
+        assert process.stderr.read() == b""

@@ -38,7 +38,9 @@ def quotes(data):
 
 @pytest.mark.parametrize("shelved", [False, True])
 @pytest.mark.parametrize(
-    ("earlier", "later"), [(0, 0), (20, 15), (0, 31), (0, 200)], ids=["arrived", "sorted", "window", "settled"]
+    ("earlier", "later"),
+    [(0, 0), (20, 15), (0, 31), (0, 200)],
+    ids=["arrived", "sorted", "window", "settled"],
 )
 def test_a_post_is_erased_wherever_it_is(earlier, later, shelved, request):
     if shelved:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import select
 import sys
 from typing import TYPE_CHECKING
 
@@ -60,9 +61,14 @@ def command(
 async def _print(subscriber: "Subscriber", stop_at_end: bool) -> None:
     from worker.terminal_json import json_lines
 
+    # With `| head`, a write would find the reader gone only at the next event, which may be hours away.
+    reader_gone = select.poll()
+    reader_gone.register(sys.stdout, select.POLLERR)
     async for events in subscriber.batches(stop_at_end=stop_at_end):
         sys.stdout.buffer.write(json_lines(events))
         sys.stdout.buffer.flush()
+        if reader_gone.poll(0):
+            return
 
 
 async def _draw(subscriber: "Subscriber", stop_at_end: bool, sort: str, top: int | None) -> None:
