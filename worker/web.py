@@ -55,7 +55,7 @@ def application(metrics: Collector, not_ready: Callable[[], str | None]) -> web.
     ProcessCollector(registry=registry)
 
     async def health(_: web.Request) -> web.Response:
-        # Every failure ends the process, which leaves one way to be ill: a stuck loop, which cannot answer.
+        # A failure ends the process and a stuck loop cannot answer. An outage is no reason to restart.
         return web.Response(text="ok\n")
 
     async def readiness(_: web.Request) -> web.Response:

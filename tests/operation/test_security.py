@@ -7,6 +7,7 @@ import os
 
 import pytest
 import trustme
+from aiokafka.protocol.admin import CreateAclsRequest
 from cryptography.hazmat.primitives import serialization
 
 from deploy.local_kafka import KafkaUnavailable, LocalKafka
@@ -52,6 +53,8 @@ def listeners(keys):
         "ssl.truststore.type": "PEM",
         "ssl.truststore.location": keys["ca"],
         "listener.name.mutual.ssl.client.auth": "required",
+        "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "allow.everyone.if.no.acl.found": "true",
         "connection.failed.authentication.delay.ms": "0",
         "listener.name.secure.sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
         "listener.name.clear.sasl.enabled.mechanisms": "PLAIN",
@@ -158,6 +161,15 @@ async def test_the_commands_work_through_tls_and_scram(connect, pdhp, tmp_path):
     output += "".join(command.finish() for command in [pdhp(connection, *args) for args in others])
     assert "Authenticated as pdhp" in output
     assert SECRET not in output
+
+
+async def test_a_worker_kept_out_of_its_group_says_so(connect, pdhp):
+    connection = connect("SECURE", group="closed", **TRUST, **LOGIN)
+    group, literal, read, allow = 3, 3, 3, 3
+    async with connection.admin() as admin:
+        await admin._send_request(CreateAclsRequest(group, "closed", literal, "User:other", "*", read, allow))
+    (line,) = pdhp(connection, "worker").finish(1).splitlines()
+    assert "group closed: grant Read" in line
 
 
 def test_help_shows_no_password_from_the_settings_file_or_a_variable(pdhp, tmp_path):

@@ -7,7 +7,7 @@ import logging
 from collections.abc import AsyncIterable, Mapping
 from typing import Any
 
-from aiokafka.errors import KafkaError
+from aiokafka.errors import BrokerResponseError, GroupAuthorizationFailedError, KafkaError
 
 from pdhp.settings import Settings
 from topics.connection import Connection
@@ -34,6 +34,19 @@ def _load_compiled_code(given: Mapping[str, Any]) -> None:
     pipeline = Pipeline(given)
     pipeline.feed([Post("0", 1e9, "compiled sampler")], now=1e9)
     pipeline.flush()
+
+
+async def _check_group_access(connection: Connection) -> None:
+    """A consumer that is refused its group only waits for an assignment, for ever."""
+    async with connection.admin() as admin:
+        try:
+            await admin.find_coordinator(connection.group)
+        except GroupAuthorizationFailedError:
+            raise ConnectionError(
+                f"this user may not join group {connection.group}: grant Read on it, or change --group"
+            ) from None
+        except BrokerResponseError:
+            pass  # A new cluster has no coordinator yet.
 
 
 class Worker:
@@ -89,6 +102,7 @@ class Worker:
         found = await ensure_topics(self._connection, partitions, changelog=True)
         if partitions not in (1, found):
             log.warning("--partitions is ignored: the submission topic exists, and has %d", found)
+        await _check_group_access(self._connection)
         async with contextlib.AsyncExitStack() as stack:
             if address is not None:
                 site = web.application(WorkerMetrics(self.models), self.not_ready)

@@ -113,7 +113,9 @@ class Router(Collector):
         async with self._connection.admin() as admin:
             count = (await partition_counts(admin)).get(self._route.source)
         if not count:
-            raise ValueError(f"Kafka at {self._connection.brokers} has no topic {self._route.source}")
+            raise ValueError(
+                f"Kafka at {self._connection.brokers} has no topic {self._route.source} that we may read"
+            )
         return [TopicPartition(self._route.source, number) for number in range(count)]
 
     async def _follow(
