@@ -28,6 +28,7 @@ def stored(pipeline):
     sections = pipeline.snapshot()
     titles = unpack(sections["titles"], dict[str, Titles], "titles").values()
     pages = [zstd.decompress(page) for each in titles if each.shelf for page in each.shelf.pages.values()]
+    pages += [zstd.decompress(data) for name, data in sections.items() if name.startswith("model/")]
     return b"".join([*sections.values(), *pages])
 
 

@@ -117,7 +117,7 @@ def test_a_damaged_or_newer_snapshot_is_an_error():
     for name in sections:
         with pytest.raises(ValueError, match="has no section"):
             Pipeline.restore({key: data for key, data in sections.items() if key != name}, {})
-    with pytest.raises(ValueError, match="damaged"):
-        Pipeline.restore(sections | {"streams": sections["streams"][:-5]}, {})
+        with pytest.raises(ValueError, match="damaged"):
+            Pipeline.restore(sections | {name: sections[name][:-5]}, {})
     with pytest.raises(ValueError, match="upgrade pdhp"):
         Pipeline.restore(sections | {"streams": b"\x63" + sections["streams"][1:]}, {})

@@ -28,18 +28,17 @@ def read_round(
 
     Known duplicates are not read. `ready` has documents by arrival number, and gives up those used.
     """
-    wanted: dict[str, tuple[Settings, list[Entry]]] = {}
+    wanted: dict[str, tuple[Settings, list[Post]]] = {}
     for stream, entries in groups.items():
         seen = stream.timeline.ids
-        _, unread = wanted.setdefault(stream.settings.language, (stream.settings, []))
-        unread += [entry for entry in entries if entry[2] not in seen]
-    documents: dict[int, Document] = {}
-    for settings, unread in wanted.values():
-        read = documents_of([entry[4] for entry in unread], settings)
-        documents.update(zip([entry[3] for entry in unread], read, strict=True))
-    if ready:
-        numbers = (entry[3] for entries in groups.values() for entry in entries)
-        documents |= {number: ready.pop(number) for number in numbers if number in ready}
-    return {
-        stream: [documents.get(entry[3], _UNREAD) for entry in entries] for stream, entries in groups.items()
-    }
+        _, posts = wanted.setdefault(stream.settings.language, (stream.settings, []))
+        posts += [entry[4] for entry in entries if entry[2] not in seen]
+    read = {language: iter(documents_of(posts, settings)) for language, (settings, posts) in wanted.items()}
+    documents = {}
+    for stream, entries in groups.items():
+        seen, ours = stream.timeline.ids, read[stream.settings.language]
+        found = [_UNREAD if entry[2] in seen else next(ours) for entry in entries]
+        if ready:
+            found = [ready.pop(entry[3], document) for entry, document in zip(entries, found, strict=True)]
+        documents[stream] = found
+    return documents

@@ -4,9 +4,23 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from topics.zstd import zstd
+
 VERSION = 1
 
 T = TypeVar("T")
+
+
+def compress(data: bytes) -> bytes:
+    # Copied, as the compressor shrinks a larger block in place and leaves the heap full of holes.
+    return bytes(memoryview(zstd.compress(data, level=1)))
+
+
+def decompress(data: bytes) -> bytes:
+    try:
+        return zstd.decompress(data)
+    except zstd.ZstdError as error:
+        raise ValueError(f"the snapshot is damaged: {error}") from error
 
 
 def pack(value: Any) -> bytes:

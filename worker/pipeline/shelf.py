@@ -1,11 +1,11 @@
-"""Where the quotes of clusters that have gone quiet are kept, compressed, at a fifth of the memory."""
+"""Where the quotes of clusters that have gone quiet are kept, compressed."""
 
 from collections.abc import Collection
 
 import msgspec
 
 from topics.records import RecentPost
-from topics.zstd import zstd
+from worker.pipeline.packing import compress, decompress
 
 # Clusters to a page. More compress better, but the whole page is rewritten when one of them is taken.
 PAGE = 32
@@ -93,10 +93,9 @@ class Shelf(msgspec.Struct):
 
     def _open(self, number: int) -> _Page:
         if number not in self.opened:
-            self.opened[number] = _decode_page(zstd.decompress(self.pages.pop(number)))
+            self.opened[number] = _decode_page(decompress(self.pages.pop(number)))
         return self.opened[number]
 
     def _write(self, number: int, page: _Page) -> None:
         if page:
-            # Copied, as the compressor shrinks a larger block in place and leaves the heap full of holes.
-            self.pages[number] = bytes(memoryview(zstd.compress(_encode(page), level=1)))
+            self.pages[number] = compress(_encode(page))

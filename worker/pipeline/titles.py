@@ -75,10 +75,11 @@ class Titles(msgspec.Struct):
 
     def _record(self, stream: str, event: Event) -> ClusterEvent:
         c, kind = event.cluster, event.kind
-        quotes = self._take(c.id)
+        # The post that opened it has just put a cluster at hand.
+        quotes = self.at_hand[c.id] if kind == "opened" else self._take(c.id)
         if event.into is not None:
             self._merge(quotes, event.into)
-        elif kind != "ended":
+        elif kind not in ("opened", "ended"):
             if quotes.rival is not None:
                 won = quotes.rival.id == c.headline
                 quotes = Quotes(quotes.rival if won else quotes.headline, quotes.recent)
