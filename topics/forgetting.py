@@ -10,6 +10,7 @@ from topics.parsing import MAX_NAME, MAX_RECORD_BYTES, decode_json
 from topics.records import Forget
 
 _PREFIX = re.compile(r"^(?:t3_|\s)+")
+_SEPARATOR = re.compile(r"""[\s,;|"'\0\ufeff]""")
 _LINK = re.compile(r"(?:/comments/|/gallery/|(?<![\w.])redd\.it/)([0-9a-z]+)", re.IGNORECASE)
 
 
@@ -27,6 +28,11 @@ def named_post(text: str) -> str:
     >>> named_post("t3_bdik4n"), named_post("https://www.reddit.com/r/news/comments/bdik4n/fire/")
     ('bdik4n', 'bdik4n')
     """
+    # Taken as one odd id, a list or a table's row would be accepted and would erase nothing.
+    if _SEPARATOR.search(text.strip()):
+        raise ValueError(
+            f"{text.strip()[:MAX_NAME]!r} is not one id: give each alone, with no quotes or commas"
+        )
     if link := _LINK.search(text):
         return link[1].lower()
     if text.strip().lower().startswith(("http://", "https://")):

@@ -143,6 +143,7 @@ async def test_the_command_sends_ids_and_links_to_every_partition(connection, pd
     assert "has no topic" in pdhp("forget", "a", status=1)
     await ensure_topics(connection, partitions=3)
     assert "holds no post's id" in pdhp("forget", "a", "https://example.com/story", status=1)
+    assert "is not one id" in pdhp("forget", "-", text="a\nb,c\n", status=1)
     lines = "\ufeffb\r\n\r\nhttps://www.reddit.com/r/news/comments/c3/title/\r\nhttps://redd.it/d\r\na"
     assert "4 posts on 3 partitions" in pdhp("forget", "t3_a", "-", text=lines)
     records = await read_topic(connection, connection.submissions_topic, 3)
