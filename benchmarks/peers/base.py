@@ -28,7 +28,7 @@ class Peer(ABC):
     grid: ClassVar[dict[str, list[Any]]]
     tuned: ClassVar[dict[str, Any]]
     needs_real_words: ClassVar[bool] = False
-    # Whether every point of the grid can be tried in minutes.
+    # Whether the search can afford to move along all axes at once.
     quick: ClassVar[bool] = True
 
     def __init__(self, **settings: Any) -> None:

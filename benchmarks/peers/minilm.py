@@ -30,11 +30,11 @@ class MiniLM(Peer):
     title = "MiniLM centroids, one pass"
     needs_real_words = True
     grid: ClassVar[dict[str, list[Any]]] = {
-        "threshold": [0.25, 0.3, 0.35, 0.375, 0.4, 0.425, 0.45, 0.5],
-        "horizon": [6, 12, 24, 72, 168],
-        "fade": [24, 96, 384, inf],
+        "threshold": [0.25, 0.3, 0.325, 0.35, 0.375, 0.4, 0.425, 0.45, 0.5],
+        "horizon": [6, 12, 24, 72, 168, 720],
+        "fade": [24, 48, 96, 192, 384, inf],
     }
-    tuned: ClassVar[dict[str, Any]] = {"threshold": 0.4, "horizon": 24, "fade": inf}
+    tuned: ClassVar[dict[str, Any]] = {"threshold": 0.375, "horizon": 72, "fade": 48}
 
     def cluster(self, posts: Sequence[Post]) -> Clustering:
         vectors = encoder().encode([post[2] for post in posts])

@@ -22,12 +22,12 @@ class TfIdf(Peer):
 
     title = "TF-IDF centroids, one pass"
     grid: ClassVar[dict[str, list[Any]]] = {
-        "threshold": [0.03, 0.05, 0.075, 0.1, 0.125, 0.15, 0.2, 0.25, 0.3],
+        "threshold": [0.03, 0.05, 0.075, 0.1, 0.125, 0.15, 0.175, 0.2, 0.25, 0.3],
         "horizon": [6, 12, 24, 72, 168],
-        "fade": [6, 24, 96, inf],
-        "idf_power": [0.5, 1, 1.5],
+        "fade": [6, 12, 24, 48, 96, inf],
+        "idf_power": [0, 0.25, 0.5, 0.75, 1, 1.5],
     }
-    tuned: ClassVar[dict[str, Any]] = {"threshold": 0.1, "horizon": 24, "fade": inf, "idf_power": 1}
+    tuned: ClassVar[dict[str, Any]] = {"threshold": 0.125, "horizon": 72, "fade": 24, "idf_power": 0.75}
 
     def cluster(self, posts: Sequence[Post]) -> Clustering:
         documents = stems_of(posts)

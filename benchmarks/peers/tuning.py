@@ -1,7 +1,7 @@
 """Scores the peers on the labelled streams, and searches for each one's best setting."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache
 from importlib.metadata import version
 from itertools import product
@@ -66,8 +66,8 @@ def peer_scores(kind: type[Peer], setting: Setting) -> dict[str, tuple[float, fl
 def tune(kind: type[Peer], report: Callable[[Setting, float], None]) -> Setting:
     """The setting with the best mean over streams, as published and resolved.
 
-    A quick peer tries its whole grid. A slow one climbs from its present setting, one step along one
-    axis at a time, until no step helps.
+    The search climbs the grid from the present setting until no neighbour is better. A quick peer's
+    neighbours include the diagonal ones; a slow peer moves along one axis at a time.
     """
     tried: dict[str, float] = {}
 
@@ -77,19 +77,15 @@ def tune(kind: type[Peer], report: Callable[[Setting, float], None]) -> Setting:
             report(setting, tried[key])
         return tried[key]
 
-    if kind.quick:
-        points = (dict(zip(kind.grid, values, strict=True)) for values in product(*kind.grid.values()))
-        return max(points, key=merit)
+    def neighbours(setting: Setting, axes: list[str]) -> list[Setting]:
+        places = {axis: kind.grid[axis].index(setting[axis]) for axis in axes}
+        near = [kind.grid[axis][max(0, place - 1) : place + 2] for axis, place in places.items()]
+        return [setting, *(setting | dict(zip(axes, values, strict=True)) for values in product(*near))]
+
     best, before = kind.tuned, None
     while best != before:
         before = best
-        for axis, values in kind.grid.items():
-            while (step := max(_around(best, axis, values), key=merit)) != best:
+        for axes in [list(kind.grid)] if kind.quick else [[axis] for axis in kind.grid]:
+            while (step := max(neighbours(best, axes), key=merit)) != best:
                 best = step
     return best
-
-
-def _around(setting: Setting, axis: str, values: list[Any]) -> Iterator[Setting]:
-    yield setting
-    place = values.index(setting[axis])
-    yield from (setting | {axis: value} for value in values[max(0, place - 1) : place + 2])
