@@ -26,7 +26,8 @@ import orjson
 import pdhp
 from benchmarks import data, tables
 from benchmarks.streams import KINDS, NEWS_PER_HOUR, REDDIT_PER_HOUR, Chunk, stream
-from pdhp.words import tokeniser
+from pdhp.reader import reader
+from pdhp.settings import Settings
 
 Post = tuple[str, float, str]
 BATCH = 2048
@@ -82,7 +83,7 @@ def passes(
     work(posts[:50])
     seconds = []
     for _ in range(count):
-        tokeniser.cache_clear()
+        reader(Settings()).tokeniser.clear()
         seconds.append(timed(partial(work, posts)))
     return Timing(name, len(posts), median(seconds))
 

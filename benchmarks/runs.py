@@ -17,7 +17,7 @@ class Run:
     def __init__(self, posts: Sequence[Post], settings: dict[str, Any]) -> None:
         model = Model(**settings)
         ids, self.times, titles = zip(*posts, strict=True)
-        update = model.feed(ids, self.times, model._documents(titles), flush=True)
+        update = model.feed(ids, self.times, model.read(titles), flush=True)
         self.settings, self.assignments = model.settings, update.assignments
         self.merges = [event for event in update.events if event.kind == "merged"]
         self.trends = [event for event in update.events if event.kind == "trending"]

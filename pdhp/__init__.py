@@ -19,12 +19,11 @@ from pdhp.settings import Settings
 if TYPE_CHECKING:
     from pdhp.curves import intensity_curve
     from pdhp.model import Model
-    from pdhp.words import Tokeniser
 
-__all__ = ["Assignment", "Cluster", "Event", "Model", "Settings", "Tokeniser", "Update", "intensity_curve"]
+__all__ = ["Assignment", "Cluster", "Event", "Model", "Settings", "Update", "intensity_curve"]
 
 # Importing Numba takes longer than `pdhp --help` may.
-_LAZY = {"Model": "pdhp.model", "Tokeniser": "pdhp.words", "intensity_curve": "pdhp.curves"}
+_LAZY = {"Model": "pdhp.model", "intensity_curve": "pdhp.curves"}
 
 
 def __getattr__(name: str) -> Any:

@@ -10,10 +10,11 @@ import numpy as np
 from pdhp.core import layout, memory
 from pdhp.core.layout import NONE, Array, Output, State
 from pdhp.core.sampler import step
+from pdhp.reader import Document
 from pdhp.results import Assignment, Cluster, Event, Kind, Update
 from pdhp.settings import Settings
 from pdhp.vocabulary import Vocabulary
-from pdhp.words import Document
+from pdhp.words import MAX_WORDS
 
 HOUR = 3600.0
 _KINDS = get_args(Kind)
@@ -34,6 +35,7 @@ class Engine:
         self.fed, self.settled = int(state.tally["fed"]), int(state.tally["settled"])
         self._post_room = self._token_room = -1
         self._sweep_at = 0
+        self._dimensions = state.meanings.sums.shape[1]
 
     def step(
         self,
@@ -46,21 +48,28 @@ class Engine:
         """Feed posts, settle all but `lag`, and move the clock on to `until`."""
         if len(self.ids) + len(self.vocabulary) > self._sweep_at:
             self.sweep()
-        lengths = list(map(len, documents))
-        ends = np.fromiter(accumulate(lengths, initial=0), np.int64, len(ids) + 1)
-        total = sum(lengths)
-        tokens = np.fromiter(
-            map(self.vocabulary.__getitem__, chain.from_iterable(documents)), np.int32, total
+        words = [document.tokens for document in documents]
+        lengths = list(map(len, words))
+        total, longest = sum(lengths), max(lengths, default=0)
+        vectors = np.frombuffer(bytearray().join([document.vector for document in documents]), np.float32)
+        if longest > MAX_WORDS or len(vectors) != len(ids) * self._dimensions:
+            raise ValueError("these documents were not read with this model's settings")
+        batch = layout.Batch(
+            hours,
+            np.fromiter(accumulate(lengths, initial=0), np.int64, len(ids) + 1),
+            np.fromiter(map(self.vocabulary.__getitem__, chain.from_iterable(words)), np.int32, total),
+            np.array([document.link for document in documents], np.int64),
+            vectors.reshape(len(ids), self._dimensions),
         )
         self._make_room(len(ids), total)
         self.ids.update(zip(count(self.fed), ids))
         self.fed += len(ids)
 
-        work = memory.workspaces.fitting(self.settings, self.state, len(ids), max(lengths, default=0))
+        work = memory.workspaces.fitting(self.settings, self.state, len(ids), longest)
         if self.forced:
             forced = np.frombuffer(self.forced, layout.DECISION).copy()
             work = work._replace(output=work.output._replace(forced=forced))
-        step(self.state, work, hours, ends, tokens, lag, until)
+        step(self.state, work, batch, lag, until)
         return self._update(work.output)
 
     def _make_room(self, posts: int, tokens: int) -> None:
@@ -109,11 +118,23 @@ class Engine:
                     alphas,
                     seconds(first),
                     seconds(last),
+                    reposts,
                 ),
                 after,
                 ids.get(into),
             )
-            for (kind, after, name, into, size, headline, intensity, first, last), words, alphas in zip(
+            for (
+                kind,
+                after,
+                name,
+                into,
+                size,
+                reposts,
+                headline,
+                intensity,
+                first,
+                last,
+            ), words, alphas in zip(
                 output.events[:events].tolist(),
                 output.event_words[:events].tolist(),
                 output.event_alphas[:events].tolist(),
@@ -124,7 +145,7 @@ class Engine:
     def sweep(self) -> None:
         """Let go of the ids and words that nothing refers to. When this runs changes no result."""
         state = self.state
-        clusters = state.clusters[state.clusters["size"] > 0][["name", "headline", "words"]]
+        clusters = state.clusters[state.clusters["size"] > 0][["name", "headline", "words", "subject"]]
         numbers = chain(
             clusters["name"].tolist(), clusters["headline"].tolist(), range(self.settled, self.fed)
         )
@@ -132,10 +153,9 @@ class Engine:
 
         words = state.lexicon.words[: len(self.vocabulary.tokens)]
         used = (words["count"] > 0) | (words["posting"] != NONE)
-        waiting = memory.unrolled(
-            state.history.tokens, memory.first_token(state, self.settled), int(state.tally["tokens"])
-        )
-        used[waiting["word"]] = True
+        first = memory.first_token(state, int(state.tally["oldest"]))
+        used[memory.unrolled(state.history.tokens, first, int(state.tally["tokens"]))["word"]] = True
+        used[clusters["subject"][clusters["subject"] != NONE]] = True
         used[words["stem"][clusters["words"][clusters["words"] != NONE]]] = True
         self.vocabulary.release(np.flatnonzero(~used[words["stem"]]).tolist())
         self._sweep_at = 1000 + (len(self.ids) + len(self.vocabulary)) * 3 // 2

@@ -8,14 +8,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pdhp import readout, storage, words
+from pdhp import readout, storage
 from pdhp.core import memory
 from pdhp.curves import intensity_curve
 from pdhp.engine import HOUR, Engine
+from pdhp.reader import Document, reader
 from pdhp.results import Assignment, Cluster, Update
 from pdhp.settings import Settings
 from pdhp.vocabulary import Vocabulary
-from pdhp.words import Document
 
 # A title, or ready-made tokens that are taken as they are.
 Text = str | Sequence[str]
@@ -46,27 +46,34 @@ class Model:
             raise TypeError("give a Settings object or single settings, not both")
         self.settings = Settings.of(**given) if settings is None else settings
         self._split = tokeniser
-        self._tokeniser = words.tokeniser(self.settings.language)
-        self._engine = Engine(self.settings, memory.empty_state(self.settings), Vocabulary(), {})
+        self._reader = reader(self.settings)
+        dimensions = 0 if self._reader.encoder is None else self._reader.encoder.dimensions
+        self._engine = Engine(self.settings, memory.empty_state(self.settings, dimensions), Vocabulary(), {})
         self._now = -_MAX_SECONDS
 
-    def add(self, id: str, time: float, text: Text) -> Assignment:
+    def add(
+        self, id: str, time: float, text: Text, *, url: str | None = None, selftext: str | None = None
+    ) -> Assignment:
         """Cluster one post, at once and for good."""
-        return self.feed([id], [time], self._documents([text]), flush=True).assignments[-1]
+        return self.feed([id], [time], self.read([text], [url], [selftext]), flush=True).assignments[-1]
 
     def cluster(self, posts: Iterable[tuple[str, float, Text]]) -> list[Assignment]:
         """Cluster posts given as (id, time, text). Each is settled with the next `lag` in view."""
         ids, times, texts = list(zip(*posts, strict=True)) or ((), (), ())
         waiting = self.pending
-        return self.feed(ids, times, self._documents(texts), flush=True).assignments[waiting:]
+        return self.feed(ids, times, self.read(texts), flush=True).assignments[waiting:]
 
-    def _documents(self, texts: Sequence[Text]) -> list[Document]:
-        if self._split is not None:
-            texts = [list(self._split(text)) if isinstance(text, str) else text for text in texts]
+    def read(
+        self,
+        texts: Sequence[Text],
+        urls: Sequence[str | None] | None = None,
+        selftexts: Sequence[str | None] | None = None,
+    ) -> list[Document]:
+        """Turn posts into what `feed` takes."""
+        split = self._split
         titles = [text if isinstance(text, str) else "" for text in texts]
-        return self._tokeniser.documents(
-            titles, words=[None if isinstance(text, str) else text for text in texts]
-        )
+        words = [(split and list(split(text))) if isinstance(text, str) else text for text in texts]
+        return self._reader.documents(titles, urls, selftexts, words)
 
     def feed(
         self,
@@ -76,7 +83,7 @@ class Model:
         *,
         flush: bool = False,
     ) -> Update:
-        """Take tokenised posts and return what settled. The last `lag` posts wait, unless `flush` is set."""
+        """Take posts and return what settled. The last `lag` posts wait, unless `flush` is set."""
         if not len(ids) == len(times) == len(documents):
             raise ValueError(f"got {len(ids)} ids, {len(times)} times and {len(documents)} documents")
         self._check_order(times)
@@ -147,6 +154,7 @@ class Model:
         engine.sweep()
         extras = {
             "now": self._now,
+            "encoder": self._reader.encoder and self._reader.encoder.fingerprint,
             "vocabulary": engine.vocabulary.tokens,
             "numbers": list(engine.ids),
             "ids": list(engine.ids.values()),
@@ -158,6 +166,11 @@ class Model:
         """Open what `to_bytes` saved. Anything else raises ValueError."""
         settings, state, extras = storage.load(data)
         model = cls(settings, tokeniser=tokeniser)
+        if model._reader.encoder is not None and model._reader.encoder.fingerprint != extras["encoder"]:
+            raise ValueError(
+                f"the embedding model {settings.embeddings} has changed since this state was saved: "
+                "put the old one back, or start afresh"
+            )
         ids = dict(zip(extras["numbers"], extras["ids"], strict=True))
         model._engine = Engine(settings, state, Vocabulary(extras["vocabulary"]), ids)
         model._now = extras["now"]

@@ -52,9 +52,10 @@ def clusters(engine: Engine) -> list[Cluster]:
             alphas,
             seconds(first),
             seconds(last),
+            reposts,
         )
-        for (name, size, headline, first, last), words, intensity, alphas in zip(
-            rows[["name", "size", "headline", "first", "last"]].tolist(),
+        for (name, size, headline, first, last, reposts), words, intensity, alphas in zip(
+            rows[["name", "size", "headline", "first", "last", "reposts"]].tolist(),
             rows["words"].tolist(),
             _intensities(state, slots).tolist(),
             state.alphas.mean[slots].tolist(),

@@ -18,7 +18,10 @@ class Assignment(msgspec.Struct, frozen=True, gc=False):
 
 
 class Cluster(msgspec.Struct, frozen=True, gc=False):
-    """A cluster's whole state. `headline` is the id of the post that stands for it."""
+    """A cluster's whole state. `headline` is the id of the post that stands for it.
+
+    `size` counts all its posts, and `reposts` those that repeat an earlier title or link.
+    """
 
     id: str
     size: int
@@ -28,6 +31,7 @@ class Cluster(msgspec.Struct, frozen=True, gc=False):
     kernel_weights: list[float]
     first: float
     last: float
+    reposts: int
 
 
 class Event(msgspec.Struct, frozen=True, gc=False):

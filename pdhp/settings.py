@@ -28,6 +28,13 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
         _about("Powered Dirichlet-Hawkes, one of its cases, or a prior on counts."),
     ] = "pdhp"
     r: Annotated[float, _about("How much time counts against text; 0 ignores it.", ge=0, le=16)] = 0.75
+    granularity: Annotated[float, _about("From 0, broad topics, to 1, narrow events.", ge=0, le=1)] = 0.5
+    embeddings: Annotated[
+        str | None, _about("A sentence model for ONNX Runtime: its name on Hugging Face, or a folder.")
+    ] = None
+    merge: Annotated[bool, _about("Merge clusters that turn out to be one story.")] = True
+    renew: Annotated[bool, _about("Open a new cluster when one has passed to another story.")] = True
+    join_reposts: Annotated[bool, _about("Put a repeated title or link in its first cluster.")] = True
     language: Annotated[str, _about("Code of the language for stems and stop words.")] = "en"
     horizon: Annotated[Positive, _about("Hours without a post after which a cluster ends.")] = 72.0
     seed: Annotated[int, _about("Fixes the random draws.", ge=0, le=2**63 - 1)] = 0
@@ -42,13 +49,15 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     ] = "odds"
     candidates: Annotated[
         int, _about("Settled clusters that a post may join; 0 for all live ones.", ge=0, le=1024)
-    ] = 6
+    ] = 4
 
     new_cluster: Annotated[
         Literal["rate", "constant", "authors"],
         _about("A new cluster's mass: (gamma x the stream's rate)^r, lambda0, or lambda0^(r^2)."),
     ] = "rate"
-    gamma: Annotated[Positive, _about("A new cluster's intensity, as a multiple of the stream's rate.")] = 2.0
+    gamma: Annotated[Positive, _about("A new cluster's intensity, as a multiple of the stream's rate.")] = (
+        0.55
+    )
     lambda0: Annotated[Positive, _about("A new cluster's mass where that is constant.")] = 0.1
 
     kernel: Annotated[Literal["exponential", "gaussian"], _about("The shape of the kernels.")] = "exponential"
@@ -69,6 +78,12 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     decay_hours: Annotated[Positive, _about("ddcrp: the scale of the decay.")] = 24.0
 
     text: Annotated[Literal["mixture", "dirichlet"], _about("The text model.")] = "mixture"
+    damping: Annotated[
+        float, _about("The log likelihood of n words is divided by n to this power.", ge=0, le=1)
+    ] = 0.25
+    agreement: Annotated[
+        float, _about("The power of the cosine between a post and a cluster in the likelihood.", ge=0, le=100)
+    ] = 3.0
     beta: Annotated[Positive, _about("Mixture: words of background that smooth a cluster.")] = 30.0
     epsilon: Annotated[
         float, _about("Mixture: the share of a post's words that are background.", gt=0, lt=1)
@@ -118,6 +133,11 @@ _PAPER: dict[str, Any] = {
     "kernel_deviations": (1, 1, 3, 8, 12, 12, 24, 24, 24, 24, 24, 24),
     "samples": 2000,
     "text": "dirichlet",
+    "damping": 0.0,
+    "agreement": 0.0,
+    "merge": False,
+    "renew": False,
+    "join_reposts": False,
 }
 
 PRESETS: dict[str, dict[str, Any]] = {

@@ -39,8 +39,9 @@ def _tables(state: State) -> dict[str, Array]:
         "alphas": state.alphas.mean[:slots],
         "alpha_evidence": state.alphas.evidence[:slots],
         "weights": state.particles.weights,
-        "choices": state.particles.choices[:waiting],
-        "shares": state.particles.shares[:waiting],
+        "window": state.particles.window[:waiting],
+        "vector_sums": state.meanings.sums[:slots],
+        "vectors": state.meanings.window,
     }
 
 
@@ -48,7 +49,7 @@ def _columns(state: State) -> dict[str, Array]:
     columns = {f"tally.{name}": np.array([state.tally[name]]) for name in layout.TALLY.names or ()}
     for name, table in _tables(state).items():
         columns |= {f"{name}.{field}": table[field] for field in table.dtype.names or ()} or {name: table}
-    del columns["postings.chain"], columns["tally.free_posting"]
+    del columns["postings.chain"], columns["posts.chains"], columns["tally.free_posting"]
     return columns
 
 
@@ -98,7 +99,7 @@ def load(data: bytes) -> tuple[Settings, State, dict[str, Any]]:
 
     def table(name: str, dtype: np.dtype[Any]) -> Array:
         stored = {field: columns[key] for field in dtype.names or () if (key := f"{name}.{field}") in columns}
-        rows = np.zeros(len(next(iter(stored.values()))), dtype)
+        rows = np.zeros(next(iter(stored.values())).shape, dtype)
         for field, column in stored.items():
             rows[field] = column
         return rows
@@ -108,17 +109,18 @@ def load(data: bytes) -> tuple[Settings, State, dict[str, Any]]:
 
     tally = table("tally", layout.TALLY)[0]
     posts, tokens = table("posts", layout.POST), table("tokens", layout.TOKEN)
-    for name, window in ("choices", state.particles.choices), ("shares", state.particles.shares):
-        window[: len(columns[name])] = columns[name]
+    window = table("window", layout.CHOICE)
+    state.particles.window[: len(window)] = window
     index = state.lexicon._replace(
         words=table("words", layout.WORD), postings=table("postings", layout.POSTING)
     )
     state = state._replace(
         tally=tally,
         clusters=table("clusters", layout.CLUSTER),
-        history=layout.History(
+        history=memory.history_of(
             memory.rolled(posts, int(tally["oldest"]), len(posts)),
             memory.rolled(tokens, int(tally["tokens"]) - len(tokens), len(tokens)),
+            tally,
         ),
         lexicon=memory.rehashed(index, tally),
         kernels=state.kernels._replace(
@@ -126,5 +128,6 @@ def load(data: bytes) -> tuple[Settings, State, dict[str, Any]]:
         ),
         alphas=state.alphas._replace(mean=plain("alphas"), evidence=plain("alpha_evidence")),
         particles=state.particles._replace(weights=plain("weights")),
+        meanings=layout.Meanings(plain("vector_sums"), plain("vectors")),
     )
     return settings, state, header

@@ -2,16 +2,13 @@
 
 import html
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
-from itertools import repeat
+from collections.abc import Iterator
 
 import regex
 import Stemmer
 import stop_words
 
-# A post's tokens. A token is a stem, followed by SPELT and the word as written where the two differ.
-Document = list[str]
+# A token is a stem, followed by SPELT and the word as written where the two differ.
 SPELT = "\x1f"
 
 MAX_WORDS = 1000
@@ -40,7 +37,7 @@ def _plain(text: str) -> str:
 class Tokeniser(dict[str, tuple[str, ...]]):
     """Turns titles into stems, without stop words. It remembers the tokens of each run between spaces.
 
-    >>> [token.partition(SPELT)[0] for token in Tokeniser("en").documents(["The bakers' protests"])[0]]
+    >>> [token.partition(SPELT)[0] for token in Tokeniser("en").tokens("The bakers' protests")]
     ['baker', 'protest']
     """
 
@@ -58,14 +55,14 @@ class Tokeniser(dict[str, tuple[str, ...]]):
             self._stem = str
 
     def __missing__(self, run: str) -> tuple[str, ...]:
-        tokens = tuple(self._tokens(run))
+        tokens = tuple(self._split(run))
         if len(self) >= _MAX_CACHED:
             self.clear()
         if len(run) <= _MAX_WORD_LENGTH:
             self[run] = tokens
         return tokens
 
-    def _tokens(self, run: str) -> Iterator[str]:
+    def _split(self, run: str) -> Iterator[str]:
         simple = run.isascii() and run.isalnum()
         for unspaced, word in [("", run.lower())] if simple else _RUN.findall(_plain(run)):
             if unspaced:
@@ -77,22 +74,5 @@ class Tokeniser(dict[str, tuple[str, ...]]):
                     stem = _without_accents(stem)
                 yield word if stem == word else f"{stem}{SPELT}{word}"
 
-    def documents(
-        self,
-        titles: Iterable[str],
-        urls: Iterable[str | None] | None = None,
-        selftexts: Iterable[str | None] | None = None,
-        words: Iterable[Sequence[str] | None] | None = None,
-    ) -> list[Document]:
-        """Each post's tokens, up to MAX_WORDS. Ready-made `words` are taken as they are."""
-        documents = [
-            [token for run in title.split() for token in self[run]] if given is None else list(given)
-            for title, given in zip(titles, words or repeat(None), strict=False)
-        ]
-        return [d if len(d) <= MAX_WORDS else d[:MAX_WORDS] for d in documents]
-
-
-@cache
-def tokeniser(language: str) -> Tokeniser:
-    """The tokeniser that all models of a language share."""
-    return Tokeniser(language)
+    def tokens(self, text: str) -> list[str]:
+        return [token for run in text.split() for token in self[run]]

@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from benchmarks.streams import KINDS, stream
-from pdhp.words import SPELT, tokeniser
+from pdhp.words import SPELT, Tokeniser
 
 
 def posts(*args, **options):
@@ -11,7 +11,7 @@ def posts(*args, **options):
 
 
 def stems(rows):
-    documents = tokeniser("en").documents([title for _, _, title in rows])
+    documents = map(Tokeniser("en").tokens, [title for _, _, title in rows])
     return [[token.partition(SPELT)[0] for token in tokens] for tokens in documents]
 
 

@@ -12,7 +12,8 @@ from typing import Any, BinaryIO
 import msgspec
 
 from pdhp.settings import Settings
-from pdhp.words import SPELT, tokeniser
+from pdhp.reader import reader
+from pdhp.words import SPELT
 from topics.parsing import is_placeholder
 from topics.reading import Input, ReadOptions, Report, open_input
 from topics.reading.report import counted
@@ -49,7 +50,8 @@ def _with_vocabulary_size(given: dict[str, Any], posts: Input) -> dict[str, Any]
         return given
     tokens: set[str] = set()
     for batch in posts.from_files():
-        tokens.update(*documents_of([post for post in batch if not is_placeholder(post.title)], settings))
+        documents = documents_of([post for post in batch if not is_placeholder(post.title)], settings)
+        tokens.update(*(document.tokens for document in documents))
     size = len({token.partition(SPELT)[0] for token in tokens})
     return given | {"vocabulary_size": size} if size else given
 
@@ -85,7 +87,7 @@ def cluster_files(
     files: Sequence[str], reading: ReadOptions, given: dict[str, Any], output: str, clusters: str | None
 ) -> None:
     started = time.monotonic()
-    tokeniser(Settings.of(**given).language)  # An unknown language is an error before a long read.
+    reader(Settings.of(**given))  # An unknown language is an error before a long read.
     with ExitStack() as stack:
         # So that being terminated removes unfinished files, as Ctrl-C does.
         stack.callback(

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from pdhp.words import SPELT, tokeniser
+from pdhp.words import SPELT, Tokeniser
 
 # Id, time in seconds and title.
 Post = tuple[str, float, str]
@@ -45,7 +45,7 @@ def hours_of(posts: Sequence[Post]) -> NDArray[np.float64]:
 
 def stems_of(posts: Sequence[Post]) -> list[list[str]]:
     """Each title's distinct stems without stop words, from the tokeniser that our model uses."""
-    documents = tokeniser("en").documents([post[2] for post in posts])
+    documents = map(Tokeniser("en").tokens, [post[2] for post in posts])
     return [list(dict.fromkeys([token.partition(SPELT)[0] for token in tokens])) for tokens in documents]
 
 

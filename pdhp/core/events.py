@@ -2,38 +2,16 @@
 
 import math
 
-from pdhp.core import index, kernels
-from pdhp.core.history import post_at, rarity, token_at
+from pdhp.core import index, kernels, recent, renewal
+from pdhp.core.history import post_at, token_at
 from pdhp.core.jit import jit
-from pdhp.core.layout import ENDED, NONE, SETTLING, TOP_WORDS, Array, Record, State, Workspace
+from pdhp.core.layout import NONE, SETTLING, TOP_WORDS, Record, State, Workspace
 
 # `updated` fires when a cluster has grown by this factor, or this many hours after a post not yet counted.
 GROWTH = 1.25
 REVIEW_HOURS = 1.0
 # A headline's claim to its place falls by 1/e in this many hours.
 _HEADLINE_HOURS = 48.0
-
-
-@jit
-def _rank_words(state: State, cluster: Record, ranks: Array) -> None:
-    """By N_cv × log(1 + the word's lift over the background)."""
-    kept, at, words = 0, cluster.posting, cluster.words
-    while at != NONE:
-        posting = state.lexicon.postings[at]
-        at = posting.after
-        word = state.lexicon.words[posting.word]
-        rank = posting.count * math.log(1 + posting.count * rarity(word, state.tally) / cluster.tokens)
-        if kept < TOP_WORDS:
-            kept += 1
-        elif rank < ranks[kept - 1]:
-            continue
-        place = kept - 1
-        while place > 0 and ranks[place - 1] <= rank:
-            ranks[place], words[place] = ranks[place - 1], words[place - 1]
-            place -= 1
-        ranks[place], words[place] = rank, word.spelling
-    for place in range(kept, TOP_WORDS):
-        words[place] = NONE
 
 
 @jit
@@ -59,29 +37,28 @@ def challenge_headline(state: State, cluster: Record, number: int) -> bool:
 
 
 @jit
-def announce(state: State, work: Workspace, kind: int, slot: int, time: float) -> Record:
-    """Write an event. `time` is the one that the trunk stands at."""
+def write(state: State, work: Workspace, kind: int, slot: int, intensity: float) -> Record:
     cluster, output = state.clusters[slot], work.output
-    if kind != ENDED:
-        _rank_words(state, cluster, output.ranks)
-    cluster.announced = cluster.size
     at = output.counts.events
     output.counts.events += 1
     event = output.events[at]
-    event.kind = kind
-    event.after = output.counts.outcomes
-    event.name = cluster.name
-    event.into = NONE
-    event.size = cluster.size
-    event.headline = cluster.headline
-    event.first = cluster.first
-    event.last = cluster.last
-    kernels.excitation(state, slot, SETTLING, time, work.arrival.kernel)
-    event.intensity = (
-        0.0 if kind == ENDED else kernels.intensity(state.alphas.mean, slot, work.arrival.kernel)
-    )
+    event.kind, event.after, event.into = kind, output.counts.outcomes, NONE
+    event.name, event.headline = cluster.name, cluster.headline
+    event.size, event.reposts = cluster.size, cluster.reposts
+    event.first, event.last, event.intensity = cluster.first, cluster.last, intensity
     for rank in range(TOP_WORDS):
         output.event_words[at, rank] = cluster.words[rank]
     for k in range(output.event_alphas.shape[1]):
         output.event_alphas[at, k] = state.alphas.mean[slot, k]
     return event
+
+
+@jit
+def announce(state: State, work: Workspace, kind: int, slot: int, time: float) -> None:
+    """Describe a live cluster afresh. `time` is the one that the trunk stands at."""
+    cluster = state.clusters[slot]
+    recent.rank_words(state, work.profiles, slot)
+    renewal.note_subject(state, cluster)
+    cluster.announced = cluster.size
+    kernels.excitation(state, slot, SETTLING, time, work.arrival.kernel)
+    write(state, work, kind, slot, kernels.intensity(state.alphas.mean, slot, work.arrival.kernel))

@@ -71,6 +71,7 @@ def add(index: Index, tally: Record, cluster: Record, slot: int, word: int, amou
     else:
         _unlink_from_word(index, index.postings[at])
     posting = index.postings[at]
+    cluster.squares += amount * (2 * posting.count + amount)
     posting.count += amount
     cluster.tokens += amount
     posting.newer = NONE
@@ -86,6 +87,7 @@ def subtract(index: Index, tally: Record, cluster: Record, at: int, amount: int)
     postings = index.postings
     posting = postings[at]
     posting.count -= amount
+    cluster.squares -= amount * (2 * posting.count + amount)
     cluster.tokens -= amount
     if posting.count > 0:
         return
@@ -107,6 +109,23 @@ def subtract(index: Index, tally: Record, cluster: Record, at: int, amount: int)
     posting.chain = tally.free_posting
     tally.free_posting = at
     tally.live_postings -= 1
+
+
+@jit
+def clear(index: Index, tally: Record, cluster: Record) -> None:
+    while cluster.posting != NONE:
+        subtract(index, tally, cluster, cluster.posting, index.postings[cluster.posting].count)
+
+
+@jit
+def halve(index: Index, tally: Record, cluster: Record) -> None:
+    """Rounding down, which drops the words seen once."""
+    at = cluster.posting
+    while at != NONE:
+        posting = index.postings[at]
+        following = posting.after
+        subtract(index, tally, cluster, at, (posting.count + 1) // 2)
+        at = following
 
 
 @entry

@@ -33,7 +33,7 @@ def entry(function: F) -> F:
     """Compile a function that Python calls, and keep the machine code on disk."""
     # Numba looks only at a function's own file to tell whether its cache is stale.
     function.__qualname__ += f"_{_SOURCES:08x}"
-    return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
+    return cast(F, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
 
 
 class _Announcer(event.Listener):

@@ -95,6 +95,21 @@ def excite(kind: int, kernels: Kernels, post: Record, before: Array) -> None:
 
 
 @jit
+def combine(state: State, into: int, slot: int) -> None:
+    """Add one cluster's sums to another's, as of the later of their last posts."""
+    sums, clusters = state.kernels.sums, state.clusters
+    time = max(clusters[into].last, clusters[slot].last)
+    for k in range(sums.shape[2]):
+        mine = theirs = 1.0
+        if state.parameters.kernel == EXPONENTIAL:
+            mine = math.exp((clusters[into].last - time) / state.kernels.means[k])
+            theirs = math.exp((clusters[slot].last - time) / state.kernels.means[k])
+        for view in range(sums.shape[1]):
+            for n in range(sums.shape[3]):
+                sums[into, view, k, n] = sums[into, view, k, n] * mine + sums[slot, view, k, n] * theirs
+
+
+@jit
 def intensity(alphas: Array, slot: int, excitation: Array) -> float:
     """λ_c = α_c · Σ_i κ(t − t_i)"""
     total = 0.0

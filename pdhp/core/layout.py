@@ -25,13 +25,14 @@ NOW, SETTLING = range(2)
 
 
 def _record(**fields: Any) -> np.dtype[Any]:
-    return np.dtype((np.record, list(fields.items())), align=True)
+    return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
 
 
 PARAMETERS = _record(
     r="f8", horizon="f8", seed="u8", lag="i8", resample_below="f8", weighting="i8", candidates="i8",
     gamma="f8", log_mass="f8", kernel="i8", alpha0="f8", text="i8", beta="f8", epsilon="f8",
-    theta0="f8", theta_total="f8",
+    theta0="f8", theta_total="f8", agreement="f8", damping="f8", merge="?", merge_above="f8", renew="?",
+    join_reposts="?", narrowing="f8",
 )  # fmt: skip
 
 TALLY = _record(
@@ -57,8 +58,11 @@ POST = _record(
     time="f8",
     start="i8",  # in the ring of tokens
     previous="i8",  # the post before it in its cluster
+    keys=("i8", 2),  # see `reposts`
+    chains=("i8", 2),
     cluster="i4",  # its slot; while unsettled, the slot kept for the cluster that it may open
-    length="i4",
+    length="i2",
+    repost="i1",
 )
 
 TOKEN = _record(word="i4", count="i4")
@@ -85,23 +89,39 @@ POSTING = _record(
 CLUSTER = _record(
     last="f8",
     tokens="i8",  # N_c
+    squares="i8",  # Σ_v N_cv²
     size="i8",  # 0 for a slot that is free or only kept
-    name="i8",  # the post that opened it
     newest="i8",
+    name="i8",  # the post that opened it
+    since="i8",  # the first post whose words it holds
     headline="i8",
+    reposts="i8",
     announced="i8",  # its size at its last event
+    compared="i8",  # its size when last compared for a merge
     first="f8",
+    burst="f8",  # see `trending`
+    usual="f8",
+    trended="f8",
     posting="i4",  # the first of its postings, or the next free slot
-    words=("i4", TOP_WORDS),
+    drifted="i4",
+    words=("i4", TOP_WORDS),  # spellings
+    subject=("i4", TOP_WORDS),  # stems, see `renewal`
+)
+
+CHOICE = _record(
+    cluster="i4",  # a slot
+    rival="i4",  # the next best cluster, if it too was much likelier than a new one
+    share="f8",  # of this choice in prior × text
+    growth="i8",  # what it added to the cluster's Σ_v N_cv²
 )
 
 OUTCOME = _record(name="i8", confidence="f8", headline="i8")
 
 # Clusters are given as the number of posts back to their newest one, and as 0 where there is none.
-DECISION = _record(cluster="i4", partner="i4", trending="i4")
+DECISION = _record(cluster="<i4", partner="<i4", renewed="<i2", trending="<i2")
 
 EVENT = _record(
-    kind="i8", after="i8", name="i8", into="i8", size="i8", headline="i8",
+    kind="i8", after="i8", name="i8", into="i8", size="i8", reposts="i8", headline="i8",
     intensity="f8", first="f8", last="f8",
 )  # fmt: skip
 
@@ -111,6 +131,7 @@ class History(NamedTuple):
 
     posts: Array
     tokens: Array
+    buckets: Array  # see `reposts`
 
 
 class Index(NamedTuple):
@@ -142,8 +163,12 @@ class Alphas(NamedTuple):
 
 class Particles(NamedTuple):
     weights: Array  # [particle]
-    choices: Array  # [place in the window, particle]: a slot
-    shares: Array  # [place in the window, particle]: of that choice in prior × text
+    window: Array  # [place, particle]: choices for the unsettled posts, oldest first
+
+
+class Meanings(NamedTuple):
+    sums: Array  # [slot, dimension]: of the vectors of a cluster's posts
+    window: Array  # [ring of unsettled posts, dimension]
 
 
 class State(NamedTuple):
@@ -155,6 +180,15 @@ class State(NamedTuple):
     kernels: Kernels
     alphas: Alphas
     particles: Particles
+    meanings: Meanings
+
+
+class Batch(NamedTuple):
+    times: Array  # [post]
+    ends: Array  # post i has the tokens from ends[i] to ends[i + 1]
+    tokens: Array
+    links: Array  # [post]: a hash, or 0
+    vectors: Array  # [post, dimension]
 
 
 class Rows(NamedTuple):
@@ -165,14 +199,19 @@ class Rows(NamedTuple):
     rough: Array  # [row]
     counts: Array  # [row, word of the post]: N_cv in the trunk
     members: Array  # [row, particle]: a bit for each place in the window that is in the cluster
+    growth: Array  # [row, particle]: what the post would add to Σ_v N_cv²
     log_prior: Array  # [row, particle]
     log_text: Array  # [row, particle]
     scores: Array  # [row, particle]: prior × text, rescaled
 
 
+CONSTANTS = _record(damping="f8", squares="i8")  # n^−damping, and Σ_v n_v²
+
+
 class Arrival(NamedTuple):
     """What is worked out once about the arriving post."""
 
+    constants: Record
     place_of: Array  # [word]: its place among the post's distinct words, NONE outside a call
     repeats: Array  # [word of the post]: n_v
     rarity: Array  # [word of the post]: 1 / p_v
@@ -182,6 +221,7 @@ class Arrival(NamedTuple):
     excitation: Array  # [place in the window, kernel]
     kernel: Array  # [kernel]: spare
     sample: Array  # [sample]: spare
+    vector: Array  # [dimension]: spare
     gains: Array  # [particle]: log of what its weight is multiplied by
     keep: Array  # [particle]: whether it survives
 
@@ -194,7 +234,14 @@ class Output(NamedTuple):
     events: Array
     event_words: Array  # [event, rank]
     event_alphas: Array  # [event, kernel]
-    ranks: Array  # [rank]: spare
+
+
+class Profiles(NamedTuple):
+    """For adding up the words of a few posts."""
+
+    counts: Array  # [2, word], zero between uses
+    listed: Array  # the words whose count is not zero
+    ranks: Array  # [rank]
 
 
 COUNTS = _record(outcomes="i8", events="i8", forced="i8")
@@ -205,4 +252,5 @@ class Workspace(NamedTuple):
 
     rows: Rows
     arrival: Arrival
+    profiles: Profiles
     output: Output

@@ -7,11 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from pdhp.core import layout
+from pdhp.core import layout, reposts
 from pdhp.core.candidates import REACH
 from pdhp.core.index import rehash
 from pdhp.core.layout import NONE, TERMS, TOP_WORDS, Array, Record, State, Workspace
 from pdhp.settings import Settings
+
+# From the broadest granularity to the narrowest: the change in a new cluster's log mass, and in the
+# likeness at which clusters merge.
+_NARROWING = 8.0
+_MERGE_RANGE = 0.4
+_MERGE_ABOVE = 0.35
 
 
 def _record(dtype: np.dtype[Any], **values: float) -> Record:
@@ -47,6 +53,8 @@ def _constants(settings: Settings) -> tuple[Record, Array, Array, Array]:
             "gamma": settings.gamma if settings.new_cluster == "rate" else 0,
             "log_mass": math.log(settings.lambda0)
             * (settings.r**2 if settings.new_cluster == "authors" else 1),
+            "narrowing": _NARROWING * (settings.granularity - 0.5),
+            "merge_above": _MERGE_ABOVE + _MERGE_RANGE * (settings.granularity - 0.5),
             "theta_total": settings.theta0 * settings.vocabulary_size,
         },
     )
@@ -69,7 +77,7 @@ def _constants(settings: Settings) -> tuple[Record, Array, Array, Array]:
     )
 
 
-def empty_state(settings: Settings) -> State:
+def empty_state(settings: Settings, dimensions: int = 0) -> State:
     parameters, means, samples, integrals = _constants(settings)
     count, window = len(means), (settings.lag + 1, settings.particles)
     views, terms = (2, TERMS) if parameters["kernel"] == layout.GAUSSIAN else (1, 1)
@@ -77,7 +85,7 @@ def empty_state(settings: Settings) -> State:
         parameters,
         _record(layout.TALLY, free_slot=NONE, free_posting=NONE, now=-math.inf),
         np.zeros(0, layout.CLUSTER),
-        layout.History(np.zeros(1, layout.POST), np.zeros(1, layout.TOKEN)),
+        layout.History(np.zeros(1, layout.POST), np.zeros(1, layout.TOKEN), np.full(1, NONE)),
         layout.Index(np.zeros(0, layout.WORD), np.zeros(0, layout.POSTING), np.full(1, NONE, np.int32)),
         layout.Kernels(
             means,
@@ -95,8 +103,9 @@ def empty_state(settings: Settings) -> State:
             integrals,
         ),
         layout.Particles(
-            np.full(settings.particles, 1 / settings.particles), np.zeros(window, np.int64), np.zeros(window)
+            np.full(settings.particles, 1 / settings.particles), np.zeros(window, layout.CHOICE)
         ),
+        layout.Meanings(np.zeros((0, dimensions), np.float32), np.zeros((window[0], dimensions), np.float32)),
     )
 
 
@@ -149,14 +158,22 @@ def rehashed(index: layout.Index, tally: Record) -> layout.Index:
     return index
 
 
+def history_of(posts: Array, tokens: Array, tally: Record) -> layout.History:
+    history = layout.History(posts, tokens, np.full(len(posts), NONE))
+    reposts.rehash(history, tally)
+    return history
+
+
 def with_room(state: State, posts: int, tokens: int) -> tuple[State, int, int]:
     """A state that can take this many more posts and tokens. Also returns how many of each it can take."""
     tally = dict(zip(layout.TALLY.names or (), state.tally.item(), strict=True))
     oldest_token = first_token(state, tally["oldest"])
-    history = layout.History(
-        _grown_ring(state.history.posts, tally["oldest"], tally["fed"], posts),
-        _grown_ring(state.history.tokens, oldest_token, tally["tokens"], tokens),
+    ring = _grown_ring(state.history.posts, tally["oldest"], tally["fed"], posts)
+    history = state.history._replace(
+        tokens=_grown_ring(state.history.tokens, oldest_token, tally["tokens"], tokens)
     )
+    if ring is not history.posts:
+        history = history_of(ring, history.tokens, state.tally)
     slots = tally["live"] + tally["fed"] - tally["settled"]
     postings = tally["live_postings"] + tally["tokens"] - first_token(state, tally["settled"])
     index = state.lexicon._replace(postings=grown(state.lexicon.postings, postings + tokens))
@@ -170,47 +187,49 @@ def with_room(state: State, posts: int, tokens: int) -> tuple[State, int, int]:
         alphas=state.alphas._replace(
             mean=grown(state.alphas.mean, slots + posts), evidence=grown(state.alphas.evidence, slots + posts)
         ),
+        meanings=state.meanings._replace(sums=grown(state.meanings.sums, slots + posts)),
     )
     return (
         state,
-        min(len(history.posts) - tally["fed"] + tally["oldest"], _slots(state) - slots),
+        min(len(history.posts) - tally["fed"] + tally["oldest"], len(state.clusters) - slots),
         min(len(history.tokens) - tally["tokens"] + oldest_token, len(index.postings) - postings),
     )
 
 
-def _slots(state: State) -> int:
-    return min(map(len, (state.clusters, state.kernels.sums, state.alphas.mean, state.alphas.evidence)))
-
-
-def _workspace(settings: Settings, slots: int, words: int, posts: int, length: int) -> Workspace:
+def _workspace(
+    settings: Settings, dimensions: int, slots: int, words: int, posts: int, length: int
+) -> Workspace:
     particles, window, kernels = settings.particles, settings.lag + 1, len(_kernel(settings)[1])
     rows = 1 + (min(slots, settings.candidates + window * particles) if settings.candidates else slots)
     found = max(rows, REACH * length)
     settled = posts + window
-    # A cluster may be reviewed and ended, and a post may cause its own event and a later review.
-    events = 2 * slots + 4 * settled
+    # A cluster may be reviewed and ended. A post may end one, open one, merge two, update it and be reviewed.
+    events = 2 * slots + 5 * settled
     return Workspace(
         layout.Rows(
             np.full(slots, NONE, np.int32),
             np.empty(found, np.int64),
             np.empty(found),
             np.empty((rows, length), np.int32),
-            np.empty((rows, particles), np.int64),
+            *np.empty((2, rows, particles), np.int64),
             *np.empty((3, rows, particles)),
         ),
         layout.Arrival(
+            _record(layout.CONSTANTS),
             np.full(words, NONE, np.int32),
             np.empty(length, np.int32),
             np.empty(length),
-            np.empty(length),
+            np.empty(length, np.int64),
             np.empty((window, length), np.int32),
             np.empty(window, np.int64),
             np.empty((window, kernels)),
             np.empty(kernels),
             np.empty(settings.samples),
+            np.empty(dimensions, np.float32),
             np.empty(particles),
             np.empty(particles, np.bool_),
         ),
+        layout.Profiles(np.zeros((2, words), np.int32), np.empty(2 * words, np.int32), np.empty(TOP_WORDS)),
         layout.Output(
             _record(layout.COUNTS),
             np.empty(settled, layout.OUTCOME),
@@ -219,7 +238,6 @@ def _workspace(settings: Settings, slots: int, words: int, posts: int, length: i
             np.empty(events, layout.EVENT),
             np.empty((events, TOP_WORDS), np.int32),
             np.empty((events, kernels)),
-            np.empty(TOP_WORDS),
         ),
     )
 
@@ -236,12 +254,13 @@ class _Workspaces(threading.local):
             settings.candidates,
             settings.samples,
             len(state.kernels.means),
+            dimensions := state.meanings.sums.shape[1],
         )
         needed = len(state.clusters), len(state.lexicon.words), posts, length
         sizes, work = self._held.get(shape) or ((0, 0, 0, 0), None)
         if work is None or any(map(int.__gt__, needed, sizes)):
             sizes = tuple(max(size, _power_of_two(need)) for size, need in zip(sizes, needed, strict=True))
-            work = _workspace(settings, *sizes)
+            work = _workspace(settings, dimensions, *sizes)
             if len(self._held) >= 8:
                 self._held.clear()
             self._held[shape] = sizes, work

@@ -5,13 +5,16 @@ import math
 import numpy as np
 
 from pdhp.core.jit import jit
-from pdhp.core.layout import AUTHORS, ODDS, Array, Particles, Record, Rows
+from pdhp.core.layout import AUTHORS, NONE, ODDS, Array, Particles, Record, Rows
 
 DRAW, RESAMPLE, DISAGREE = range(3)
 
+# A cluster that a post did not join is its rival if it was this many times likelier than a new one.
+RIVAL_ODDS = 4.5
+
 
 @jit
-def _mix(z: np.uint64) -> np.uint64:
+def mix(z: np.uint64) -> np.uint64:
     """The output function of SplitMix64."""
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -21,12 +24,12 @@ def _mix(z: np.uint64) -> np.uint64:
 @jit
 def dice(seed: np.uint64, post: int, purpose: int) -> np.uint64:
     """Random numbers are a function of the seed and the post's number, so they have no state to save."""
-    return _mix(_mix(seed) + np.uint64(post * 4 + purpose + 1) * np.uint64(0x9E3779B97F4A7C15))
+    return mix(mix(seed) + np.uint64(post * 4 + purpose + 1) * np.uint64(0x9E3779B97F4A7C15))
 
 
 @jit
 def uniform(dice: np.uint64, particle: int) -> float:
-    return float(_mix(dice + np.uint64(particle) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(11)) / 2.0**53
+    return float(mix(dice + np.uint64(particle) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(11)) / 2.0**53
 
 
 @jit
@@ -69,6 +72,15 @@ def _log_gain(weighting: int, log_prior: float, log_text: float) -> float:
 
 
 @jit
+def _rival(rows: Rows, used: int, chosen: int, p: int) -> int:
+    rival, best = NONE, RIVAL_ODDS * rows.scores[used - 1, p]
+    for row in range(used - 1):
+        if row != chosen and rows.scores[row, p] > best:
+            rival, best = rows.slots[row], rows.scores[row, p]
+    return rival
+
+
+@jit
 def draw(
     parameters: Record, particles: Particles, rows: Rows, gains: Array, used: int, place: int, post: int
 ) -> None:
@@ -85,8 +97,10 @@ def draw(
         while row < used - 1 and left >= rows.scores[row, p]:
             left -= rows.scores[row, p]
             row += 1
-        particles.choices[place, p] = rows.slots[row]
-        particles.shares[place, p] = rows.scores[row, p] / total if total > 0 else 0.0
+        choice = particles.window[place, p]
+        choice.cluster, choice.growth = rows.slots[row], rows.growth[row, p]
+        choice.share = rows.scores[row, p] / total if total > 0 else 0.0
+        choice.rival = _rival(rows, used, row, p) if parameters.merge else NONE
         gains[p] = _log_gain(parameters.weighting, rows.log_prior[row, p] - gains[p], rows.log_text[row, p])
         if particles.weights[p] > 0:
             best = max(best, gains[p])
@@ -124,8 +138,7 @@ def replace(particles: Particles, keep: Array, waiting: int, rolled: np.uint64) 
                 left -= weights[q]
         weights[p] = weights[source]
         for place in range(waiting):
-            particles.choices[place, p] = particles.choices[place, source]
-            particles.shares[place, p] = particles.shares[place, source]
+            particles.window[place, p] = particles.window[place, source]
     _normalise(weights)
 
 
@@ -148,18 +161,19 @@ def heaviest(particles: Particles) -> int:
 @jit
 def rename(particles: Particles, waiting: int, old: int, new: int) -> None:
     for place in range(waiting):
-        for p in range(len(particles.weights)):
-            if particles.choices[place, p] == old:
-                particles.choices[place, p] = new
+        for choice in particles.window[place]:
+            if choice.cluster == old:
+                choice.cluster = new
+            if choice.rival == old:
+                choice.rival = new
 
 
 @jit
 def agree(parameters: Record, particles: Particles, keep: Array, slot: int, waiting: int, post: int) -> None:
     """Drop the particles that put the oldest unsettled post elsewhere, and take it out of the window."""
     for p in range(len(keep)):
-        keep[p] = particles.choices[0, p] == slot
+        keep[p] = particles.window[0, p].cluster == slot
     replace(particles, keep, waiting, dice(parameters.seed, post, DISAGREE))
     for place in range(waiting - 1):
         for p in range(len(keep)):
-            particles.choices[place, p] = particles.choices[place + 1, p]
-            particles.shares[place, p] = particles.shares[place + 1, p]
+            particles.window[place, p] = particles.window[place + 1, p]

@@ -17,7 +17,8 @@ def log_powered(intensity: float, r: float) -> float:
 
 @jit
 def log_new_mass(parameters: Record, rate: float) -> float:
-    """log m: a constant, or (γ × the stream's rate)^r."""
-    if parameters.gamma > 0:
-        return log_powered(parameters.gamma * rate, parameters.r)
-    return float(parameters.log_mass)
+    """log m: a constant, or (γ × the stream's rate)^r, times the factor that the granularity gives."""
+    log_mass = (
+        log_powered(parameters.gamma * rate, parameters.r) if parameters.gamma > 0 else parameters.log_mass
+    )
+    return float(log_mass + parameters.narrowing)

@@ -6,19 +6,22 @@ that agree on those share one score.
 
 import math
 
-from pdhp.core import candidates, kernels
+from pdhp.core import candidates, kernels, meaning, text
 from pdhp.core.history import post_at, rarity, token_at
 from pdhp.core.jit import jit
 from pdhp.core.layout import NONE, NOW, Arrival, Record, Rows, State
 from pdhp.core.prior import log_new_mass, log_powered
-from pdhp.core.text import log_text
 
 
 @jit
 def _compare_with_window(state: State, arrival: Arrival, post: Record, waiting: int) -> int:
     """Fill in `arrival`. Returns a bit for each place in the window whose clusters the post may join."""
+    # A title's words are not independent draws, so n of them count for less than n.
+    arrival.constants.damping = max(post.length, 1) ** -state.parameters.damping
+    arrival.constants.squares = 0
     for v in range(post.length):
         token = token_at(state.history, post, v)
+        arrival.constants.squares += token.count * token.count
         arrival.repeats[v] = token.count
         arrival.rarity[v] = rarity(state.lexicon.words[token.word], state.tally)
     open_to = 0 if state.parameters.candidates else NONE
@@ -40,19 +43,19 @@ def _compare_with_window(state: State, arrival: Arrival, post: Record, waiting: 
 @jit
 def _add_window(state: State, rows: Rows, arrival: Arrival, used: int, waiting: int, open_to: int) -> int:
     """Give rows to the clusters of unsettled posts, and note which posts each particle has in each row."""
-    choices = state.particles.choices
+    window = state.particles.window
     for place in range(waiting):
         if open_to >> place & 1:
-            for p in range(choices.shape[1]):
-                if rows.row_of[choices[place, p]] == NONE:
-                    used = candidates.add_row(rows, used, choices[place, p])
+            for p in range(window.shape[1]):
+                if rows.row_of[window[place, p].cluster] == NONE:
+                    used = candidates.add_row(rows, used, window[place, p].cluster)
     for row in range(used):
-        for p in range(choices.shape[1]):
+        for p in range(window.shape[1]):
             rows.members[row, p] = 0
     for place in range(waiting):
         needed = False
-        for p in range(choices.shape[1]):
-            row = rows.row_of[choices[place, p]]
+        for p in range(window.shape[1]):
+            row = rows.row_of[window[place, p].cluster]
             if row != NONE:
                 rows.members[row, p] |= 1 << place
                 needed = True
@@ -65,48 +68,72 @@ def _add_window(state: State, rows: Rows, arrival: Arrival, used: int, waiting: 
 
 
 @jit
+def _score_row(
+    state: State, rows: Rows, arrival: Arrival, n: int, row: int, p: int, intensity: float
+) -> None:
+    """`intensity` is the trunk's."""
+    parameters, slot, members = state.parameters, rows.slots[row], rows.members[row, p]
+    total, squares, shared, place = state.clusters[slot].tokens, state.clusters[slot].squares, 0, 0
+    for v in range(n):
+        arrival.counts[v] = rows.counts[row, v]
+    while members >> place:
+        if members >> place & 1:
+            intensity += kernels.intensity(state.alphas.mean, slot, arrival.excitation[place])
+            total += arrival.lengths[place]
+            squares += state.particles.window[place, p].growth
+            for v in range(n):
+                arrival.counts[v] += arrival.overlap[place, v]
+        place += 1
+    log_text = text.log_words(parameters, arrival, total, n) * arrival.constants.damping
+    if parameters.agreement:
+        for v in range(n):
+            shared += arrival.counts[v] * arrival.repeats[v]
+        log_text += text.log_agreement(shared, squares, arrival.constants.squares, parameters.agreement)
+    if len(arrival.vector):
+        tally = state.tally
+        log_text += meaning.log_likelihood(
+            state.meanings, slot, tally.settled, members, tally.fed - 1, arrival.vector
+        )
+    rows.log_prior[row, p] = log_powered(intensity, parameters.r)
+    rows.log_text[row, p] = log_text
+    rows.growth[row, p] = 2 * shared + arrival.constants.squares
+
+
+@jit
 def _score_rows(
     state: State, rows: Rows, arrival: Arrival, n: int, settled: int, used: int, open_to: int
 ) -> None:
-    parameters, alphas = state.parameters, state.alphas.mean
     for row in range(used):
-        slot = rows.slots[row]
-        cluster = state.clusters[slot]
-        kernels.excitation(state, slot, NOW, state.tally.now, arrival.kernel)
-        trunk = kernels.intensity(alphas, slot, arrival.kernel)
+        kernels.excitation(state, rows.slots[row], NOW, state.tally.now, arrival.kernel)
+        intensity = kernels.intensity(state.alphas.mean, rows.slots[row], arrival.kernel)
         for p in range(rows.members.shape[1]):
             members, twin = rows.members[row, p], 0
             while rows.members[row, twin] != members:
                 twin += 1
             if twin < p:
-                rows.log_prior[row, p], rows.log_text[row, p] = (
-                    rows.log_prior[row, twin],
-                    rows.log_text[row, twin],
-                )
+                rows.log_prior[row, p] = rows.log_prior[row, twin]
+                rows.log_text[row, p] = rows.log_text[row, twin]
+                rows.growth[row, p] = rows.growth[row, twin]
             elif row >= settled and not members & open_to:
                 rows.log_prior[row, p] = rows.log_text[row, p] = -math.inf
             else:
-                intensity, total, place = trunk, cluster.tokens, 0
-                for v in range(n):
-                    arrival.counts[v] = rows.counts[row, v]
-                while members >> place:
-                    if members >> place & 1:
-                        intensity += kernels.intensity(alphas, slot, arrival.excitation[place])
-                        total += arrival.lengths[place]
-                        for v in range(n):
-                            arrival.counts[v] += arrival.overlap[place, v]
-                    place += 1
-                rows.log_prior[row, p] = log_powered(intensity, parameters.r)
-                rows.log_text[row, p] = log_text(parameters, arrival, total, n)
+                _score_row(state, rows, arrival, n, row, p, intensity)
 
 
 @jit
-def score(state: State, rows: Rows, arrival: Arrival, post: Record) -> int:
-    """Fill in `log_prior` and `log_text`. Returns the number of rows, of which the last is a new cluster."""
+def score(state: State, rows: Rows, arrival: Arrival, post: Record, original: int) -> int:
+    """Fill in `log_prior` and `log_text`. Returns the number of rows, of which the last is a new cluster.
+
+    A repost can only follow its `original`.
+    """
     waiting = state.tally.fed - 1 - state.tally.settled
-    open_to = _compare_with_window(state, arrival, post, waiting)
-    if state.parameters.candidates:
-        settled, counted = candidates.best_few(state, rows, post, arrival.rarity), 0
+    open_to, settled, counted = _compare_with_window(state, arrival, post, waiting), 0, 0
+    if original >= state.tally.settled:
+        open_to = 1 << (original - state.tally.settled)
+    elif original != NONE:
+        open_to, settled = 0, candidates.add_row(rows, 0, post_at(state.history, original).cluster)
+    elif state.parameters.candidates:
+        settled = candidates.best_few(state, rows, post, arrival.rarity)
     else:
         settled = counted = candidates.every_live(state, rows, post)
     used = _add_window(state, rows, arrival, settled, waiting, open_to)
@@ -116,7 +143,8 @@ def score(state: State, rows: Rows, arrival: Arrival, post: Record) -> int:
     rows.slots[used] = post.cluster
     log_mass = log_new_mass(state.parameters, state.tally.rate)
     for p in range(rows.members.shape[1]):
-        rows.log_prior[used, p], rows.log_text[used, p] = log_mass, 0.0
+        rows.log_prior[used, p], rows.log_text[used, p] = log_mass, 0.0 if original == NONE else -math.inf
+        rows.growth[used, p] = arrival.constants.squares
     for row in range(used):
         rows.row_of[rows.slots[row]] = NONE
     for v in range(post.length):

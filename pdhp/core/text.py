@@ -8,6 +8,9 @@ import math
 from pdhp.core.jit import jit
 from pdhp.core.layout import MIXTURE, Array, Arrival, Record
 
+NEUTRAL_COSINE = 0.2
+MIN_COSINE = 0.001
+
 
 @jit
 def _rescaled(product: float, log: float) -> tuple[float, float]:
@@ -44,7 +47,17 @@ def dirichlet_multinomial(
 
 
 @jit
-def log_text(parameters: Record, arrival: Arrival, total: float, n: int) -> float:
+def log_agreement(shared: float, squares: float, own_squares: float, exponent: float) -> float:
+    """(cos / 0.2)^exponent, with cos = Σ_v n_v N_cv / √(Σ n_v² Σ N_cv²) between the post and the cluster.
+
+    The mixture rewards any rare word in common. This asks that they be the cluster's main words.
+    """
+    cosine = shared / math.sqrt(own_squares * squares) if shared else 0.0
+    return exponent * math.log(max(cosine, MIN_COSINE) / NEUTRAL_COSINE)
+
+
+@jit
+def log_words(parameters: Record, arrival: Arrival, total: float, n: int) -> float:
     if parameters.text == MIXTURE:
         return background_mixture(
             arrival.counts, total, arrival.rarity, n, parameters.beta, parameters.epsilon

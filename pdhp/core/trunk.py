@@ -1,9 +1,14 @@
-"""The settled clusters: opening them, adding posts, and ending them at the horizon."""
+"""The settled clusters: their slots, and adding posts to them."""
 
-from pdhp.core import alphas, gaussians, index, kernels
+import math
+
+from pdhp.core import alphas, gaussians, index, kernels, meaning, trending
 from pdhp.core.history import post_at, token_at
 from pdhp.core.jit import jit
 from pdhp.core.layout import GAUSSIAN, MIXTURE, NONE, NOW, SETTLING, Arrival, Record, State
+
+# Past this many words, the mixture halves a cluster's counts, so one that never ends stays bounded.
+MAX_TOKENS = 1 << 15
 
 
 @jit
@@ -17,9 +22,10 @@ def keep_slot(state: State) -> int:
     else:
         tally.free_slot = state.clusters[slot].posting
     cluster = state.clusters[slot]
-    cluster.size = cluster.tokens = cluster.announced = 0
+    cluster.size = cluster.tokens = cluster.squares = 0
     cluster.posting = cluster.newest = NONE
     alphas.reset(state.alphas, slot)
+    meaning.clear(state.meanings.sums[slot])
     sums = state.kernels.sums[slot]
     for view in range(sums.shape[0]):
         for k in range(sums.shape[1]):
@@ -31,9 +37,7 @@ def keep_slot(state: State) -> int:
 @jit
 def free_slot(state: State, slot: int) -> None:
     cluster = state.clusters[slot]
-    while cluster.posting != NONE:
-        at = cluster.posting
-        index.subtract(state.lexicon, state.tally, cluster, at, state.lexicon.postings[at].count)
+    index.clear(state.lexicon, state.tally, cluster)
     state.tally.live -= cluster.size > 0
     cluster.size = 0
     cluster.posting = state.tally.free_slot
@@ -41,13 +45,22 @@ def free_slot(state: State, slot: int) -> None:
 
 
 @jit
+def christen(cluster: Record, number: int, time: float) -> None:
+    """Start the life of the cluster that post `number` opens."""
+    cluster.name = cluster.since = number
+    cluster.first, cluster.trended = time, -math.inf
+    cluster.reposts = cluster.announced = cluster.compared = cluster.drifted = 0
+    for rank in range(len(cluster.words)):
+        cluster.words[rank] = cluster.subject[rank] = NONE
+
+
+@jit
 def apply(state: State, arrival: Arrival, slot: int) -> None:
     """Settle the oldest unsettled post into a cluster."""
-    tally, kind, cluster = state.tally, state.parameters.kernel, state.clusters[slot]
+    tally, cluster = state.tally, state.clusters[slot]
     post = post_at(state.history, tally.settled)
     if post.cluster == slot:
-        cluster.name = tally.settled
-        cluster.first = post.time
+        christen(cluster, tally.settled, post.time)
         tally.live += 1
     else:
         free_slot(state, post.cluster)
@@ -55,24 +68,19 @@ def apply(state: State, arrival: Arrival, slot: int) -> None:
     post.previous = cluster.newest
     kernels.excitation(state, slot, SETTLING, post.time, arrival.kernel)
     alphas.learn(state.alphas, slot, arrival.kernel, state.parameters.alpha0, arrival.sample)
-    kernels.excite(kind, state.kernels, post, arrival.kernel)
+    kernels.excite(state.parameters.kernel, state.kernels, post, arrival.kernel)
+    trending.count(cluster, post)
+    meaning.add_post(state.meanings.sums[slot], state.meanings, tally.settled)
+    if cluster.tokens > MAX_TOKENS and state.parameters.text == MIXTURE:
+        index.halve(state.lexicon, tally, cluster)
     for v in range(post.length):
         token = token_at(state.history, post, v)
         index.add(state.lexicon, tally, cluster, slot, token.word, token.count)
     cluster.size += 1
+    cluster.reposts += post.repost
     cluster.last = post.time
     cluster.newest = tally.settled
     tally.settled += 1
-
-
-@jit
-def forget(state: State, post: Record) -> None:
-    """Under the mixture, a cluster's counts are those of its posts inside the horizon."""
-    if state.parameters.text == MIXTURE:
-        for v in range(post.length):
-            token = token_at(state.history, post, v)
-            at = index.find(state.lexicon, token.word, post.cluster)
-            index.subtract(state.lexicon, state.tally, state.clusters[post.cluster], at, token.count)
 
 
 @jit

@@ -1,11 +1,12 @@
 """The equations, literally. Each particle holds every post's cluster, and all else is worked out from that.
 
-A cluster is named by the number of its first post. The oracle takes three things from the compiled model:
-its random numbers, its samples of α, and the order in which it lays clusters side by side to draw one.
+A cluster is named by the number of its first post. The oracle takes from the compiled model its random
+numbers, its samples of α, and the order in which it lays clusters side by side to draw one. It is also told
+of merges, which are not draws, and then scores the merged cluster from its posts like any other.
 """
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +21,7 @@ from pdhp.core.history import COLD_START, RATE_HOURS
 class Post:
     time: float
     words: Counter
+    link: int
 
 
 class Oracle:
@@ -31,6 +33,11 @@ class Oracle:
         self.weights = np.full(settings.particles, 1 / settings.particles)
         self.settled = 0
         self._alphas = {}
+        # What each particle's choice added to its cluster's Σ N_cv², at the time of the choice.
+        self.growth = [[] for _ in range(settings.particles)]
+        # The (earlier posts, post) that each cluster's α has learned from, and when it last used each word.
+        self.lessons = defaultdict(list)
+        self.used = defaultdict(list)
 
     def uniform(self, post, purpose, particle):
         with np.errstate(over="ignore"):
@@ -47,12 +54,12 @@ class Oracle:
         kernels = norm.pdf(time - then, self.s.kernel_means, self.s.kernel_deviations)
         return (kernels * (then >= time - self.s.horizon)).sum(axis=0)
 
-    def alpha(self, members):
-        members = tuple(i for i in members if i < self.settled)
-        if members not in self._alphas:
-            ks = [self.excitation(members[:n], self.posts[i].time) for n, i in enumerate(members)]
-            self._alphas[members] = self.sampled_alpha(ks) if self.s.samples else self.counted_alpha(ks)
-        return self._alphas[members]
+    def alpha(self, cluster):
+        lessons = tuple(self.lessons[cluster])
+        if lessons not in self._alphas:
+            ks = [self.excitation(earlier, self.posts[i].time) for earlier, i in lessons]
+            self._alphas[lessons] = self.sampled_alpha(ks) if self.s.samples else self.counted_alpha(ks)
+        return self._alphas[lessons]
 
     def sampled_alpha(self, ks):
         integral = np.ones(len(self.s.kernel_means))
@@ -70,18 +77,17 @@ class Oracle:
         return counts / counts.sum()
 
     def counts(self, members):
-        if self.s.text == "mixture":
-            members = [
-                i for i in members if self.posts[i].time >= self.posts[self.settled].time - self.s.horizon
-            ]
         return sum((self.posts[i].words for i in members), Counter())
+
+    def squares(self, members):
+        return sum(n * n for n in self.counts(members).values())
 
     def share(self, word):
         """p_v"""
         total = sum(post.words.total() for post in self.posts)
         return sum(post.words[word] for post in self.posts) / (total + COLD_START)
 
-    def log_text(self, members):
+    def log_words(self, members):
         counts, words, s = self.counts(members), self.posts[-1].words, self.s
         if s.text == "mixture":
             return sum(
@@ -101,6 +107,22 @@ class Oracle:
             )
         )
 
+    def log_text(self, particle, members):
+        words, counts = self.posts[-1].words, self.counts(members)
+        log = (self.log_words(members) - self.log_words([])) / max(len(words), 1) ** self.s.damping
+        squares = self.squares(i for i in members if i < self.settled)
+        squares += sum(self.growth[particle][i] for i in members if i >= self.settled)
+        shared = sum(n * counts[v] for v, n in words.items())
+        cosine = shared and shared / math.sqrt(squares * self.squares([-1]))
+        return log + self.s.agreement * math.log(max(cosine, 0.001) / 0.2)
+
+    def original(self):
+        post = self.posts[-1]
+        earlier = [i for i, other in enumerate(self.posts[:-1]) if other.time >= post.time - self.s.horizon]
+        links = [i for i in earlier if post.link and self.posts[i].link == post.link]
+        titles = [i for i in earlier if post.words and self.posts[i].words.keys() == post.words.keys()]
+        return max(links or titles, default=None)
+
     def new_mass(self):
         if self.s.new_cluster != "rate":
             return self.s.lambda0 ** (self.s.r**2 if self.s.new_cluster == "authors" else 1)
@@ -119,8 +141,7 @@ class Oracle:
         counts = {c: self.counts(members) for c, members in trunk.items()}
         rough = {}
         for v in self.posts[-1].words:
-            users = [self.choices[0][i] for i in reversed(range(self.settled)) if v in self.posts[i].words]
-            for c in [c for c in dict.fromkeys(users) if counts[c][v]][:REACH]:
+            for c in list(dict.fromkeys(reversed(self.used[v])))[:REACH]:
                 if self.live(trunk[c]):
                     lift = counts[c][v] / self.share(v) / (counts[c].total() + self.s.beta)
                     rough[c] = rough.get(c, 1) * (1 + (1 - self.s.epsilon) / self.s.epsilon * lift)
@@ -134,20 +155,20 @@ class Oracle:
             for i in range(self.settled, new)
             if not self.s.candidates or self.posts[i].words & post.words
         }
-        scores = {new: (self.new_mass(), self.log_text([]))}
+        scores = {new: (self.new_mass(), 0.0)}
+        if self.s.join_reposts and (original := self.original()) is not None:
+            clusters, scores = {self.choices[particle][original]}, {}
         for cluster in clusters:
             members = self.members(particle, cluster)
-            intensity = self.alpha(members) @ self.excitation(members, post.time)
-            scores[cluster] = intensity**self.s.r, self.log_text(members)
+            intensity = self.alpha(cluster) @ self.excitation(members, post.time)
+            scores[cluster] = intensity**self.s.r, self.log_text(particle, members)
         return scores
 
-    def arrive(self, time, words, order):
+    def arrive(self, time, document, order):
         """Returns every particle's scores."""
-        while self.settled < len(self.posts) and self.posts[self.settled].time < time - self.s.horizon:
-            self.settle()
-        self.posts.append(
-            Post(time, Counter(list(dict.fromkeys(words)) if self.s.text == "mixture" else words))
-        )
+        words = list(dict.fromkeys(document.tokens)) if self.s.text == "mixture" else document.tokens
+        self.posts.append(Post(time, Counter(words), document.link))
+        self.forget_ended()
         number, settled_candidates = len(self.posts) - 1, self.settled_candidates()
         everyone = [self.scores(p, settled_candidates) for p in range(self.s.particles)]
         for p, scores in enumerate(everyone):
@@ -156,6 +177,8 @@ class Oracle:
             drawn = np.searchsorted(
                 np.cumsum(posterior), self.uniform(number, particles.DRAW, p) * posterior.sum()
             )
+            members = self.members(p, clusters[drawn])
+            self.growth[p].append(self.squares([*members, number]) - self.squares(members))
             self.choices[p].append(clusters[drawn])
             prior, log_text = scores[clusters[drawn]]
             prior /= (
@@ -174,9 +197,28 @@ class Oracle:
         for p in np.flatnonzero(~keep):
             source = survivors[np.searchsorted(cumulative, self.uniform(number, purpose, p) * cumulative[-1])]
             self.choices[p], self.weights[p] = list(self.choices[source]), self.weights[source]
+            self.growth[p] = list(self.growth[source])
         self.weights /= self.weights.sum()
 
     def settle(self):
         column = np.array([choices[self.settled] for choices in self.choices])
         self.replace(column == column[self.weights.argmax()], self.settled, particles.DISAGREE)
+        cluster = self.choices[0][self.settled]
+        earlier = tuple(i for i in self.members(0, cluster) if i < self.settled)
+        self.lessons[cluster].append((earlier, self.settled))
+        for v in self.posts[self.settled].words:
+            self.used[v].append(cluster)
         self.settled += 1
+
+    def merge(self, gone, into):
+        self.choices = [[into if c == gone else c for c in choices] for choices in self.choices]
+        for v, users in self.used.items():
+            if gone in users:
+                self.used[v] = [c for c in users if c != gone] + [into]
+
+    def forget_ended(self):
+        """Their words no longer lead to them."""
+        clock = self.posts[min(self.settled, len(self.posts) - 1)].time
+        last = {c: self.posts[i].time for i, c in enumerate(self.choices[0][: self.settled])}
+        for v, users in self.used.items():
+            self.used[v] = [c for c in users if last[c] >= clock - self.s.horizon]

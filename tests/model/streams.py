@@ -3,7 +3,7 @@
 import random
 
 from pdhp import Update
-from pdhp.words import Document
+from pdhp.reader import Document
 
 PRESETS = ["news", "paper"]
 
@@ -15,7 +15,7 @@ def stream(seed, length=150, gap=1.5, topics=5):
     for number in range(length):
         time += int(3600 * gap * rng.choices([0, rng.expovariate(1), 70], [10, 88, 2])[0])
         topic = rng.randrange(topics) + number // 50
-        document: Document = [
+        words = [
             rng.choice(
                 [f"t{topic}w{rng.randrange(6)}", f"common{rng.randrange(8)}", f"rare{rng.randrange(300)}"]
             )
@@ -23,7 +23,10 @@ def stream(seed, length=150, gap=1.5, topics=5):
         ]
         ids.append(f"p{number}")
         times.append(time)
-        documents.append(document)
+        repost = documents and rng.random() < 0.08
+        documents.append(
+            rng.choice(documents[-30:]) if repost else Document(words, rng.choice([0] * 9 + [1, 2]))
+        )
     return ids, times, documents
 
 

@@ -17,7 +17,7 @@ CASES = [
     {"preset": "news", "lag": 0},
     {"preset": "news", "particles": 3, "lag": 40, "candidates": 2, "gamma": 0.3},
     {"preset": "news", "samples": 50, "text": "dirichlet", "vocabulary_size": 400},
-    {"preset": "paper", "samples": 0, "text": "mixture", "candidates": 6},
+    {"preset": "paper", "samples": 0, "text": "mixture", "candidates": 6, "merge": True},
     {
         "preset": "paper",
         "kernel_means": (3, 7, 11),
@@ -53,37 +53,44 @@ def compiled_scores(model, number):
     ]
 
 
+def follow(oracle, update):
+    """Settle as many posts as the model did, and check that they went to the same clusters."""
+    merges = {event.after: event for event in update.events if event.kind == "merged"}
+    for place, assignment in enumerate(update.assignments, 1):
+        oracle.settle()
+        assert assignment.cluster == f"p{oracle.choices[0][oracle.settled - 1]}"
+        if place in merges:
+            oracle.merge(int(merges[place].cluster.id[1:]), int(merges[place].into[1:]))
+
+
 @pytest.mark.parametrize("given", CASES, ids=str)
 def test_scores_weights_and_choices_match(given):
-    model = Model(seed=7, **given)
+    model = Model(seed=7, renew=False, **given)
     engine, lag = model._engine, model.settings.lag
     oracle = Oracle(model.settings, engine.state.alphas.samples.T)
-    published = []
-    for number, (id, time, words) in enumerate(zip(*stream(seed=len(str(given)), length=110), strict=True)):
-        published += engine.step([id], np.array([time / 3600]), [words], lag + 1).assignments
+    posts = stream(seed=len(str(given)), length=110)
+    for number, (id, time, document) in enumerate(zip(*posts, strict=True)):
+        follow(oracle, engine.step([id], np.array([time / 3600]), [document], lag + 1))
         order, scores = compiled_scores(model, number)
-        for ours, literal in zip(scores, oracle.arrive(time / 3600, words, order), strict=True):
+        for ours, literal in zip(scores, oracle.arrive(time / 3600, document, order), strict=True):
             assert ours.keys() == literal.keys()
             for cluster, (prior, text) in literal.items():
                 assert math.exp(ours[cluster][0]) == pytest.approx(prior, rel=1e-6, abs=1e-10)
-                assert ours[cluster][1] == pytest.approx(text - literal[number][1], abs=1e-9)
+                assert ours[cluster][1] == pytest.approx(text, abs=1e-9)
         np.testing.assert_allclose(engine.state.particles.weights, oracle.weights, rtol=1e-5)
 
-        published += engine.step([], np.zeros(0), [], lag).assignments
-        while len(oracle.posts) - oracle.settled > lag:
-            oracle.settle()
+        follow(oracle, engine.step([], np.zeros(0), [], lag))
+        assert oracle.settled == engine.settled
         np.testing.assert_allclose(engine.state.particles.weights, oracle.weights, rtol=1e-5)
-        assert [a.cluster for a in published] == [f"p{c}" for c in oracle.choices[0][: oracle.settled]]
         for cluster in model.clusters():
-            members = oracle.members(0, int(cluster.id[1:]))
-            np.testing.assert_allclose(cluster.kernel_weights, oracle.alpha(members), atol=1e-7)
-    assert 1 < len({a.cluster for a in published}) < len(published)
+            np.testing.assert_allclose(cluster.kernel_weights, oracle.alpha(int(cluster.id[1:])), atol=1e-7)
+    assert 1 < len(set(oracle.choices[0])) < len(oracle.posts)
 
 
 def test_one_particle_draws_in_proportion_to_prior_times_text():
     joined, share = 0, None
     for seed in range(2000):
-        model = Model(seed=seed, particles=1, gamma=30)
+        model = Model(seed=seed, particles=1, gamma=300)
         model.add("a", 0, ["x", "y"])
         second = model.add("b", 600, ["x", "z"])
         joined += not second.new

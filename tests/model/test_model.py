@@ -67,7 +67,9 @@ def test_events_tell_each_clusters_life(preset):
         assert sum(cluster.kernel_weights) == pytest.approx(1)
         assert (event.kind == "opened") == (cluster.id not in announced)
         announced[cluster.id] = cluster.size
-        if event.kind == "ended":
+        if event.kind == "merged":
+            sizes[event.into] += cluster.size
+        if event.kind in ("ended", "merged"):
             del sizes[cluster.id]
     assert not sizes
     assert model.live == 0

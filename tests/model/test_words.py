@@ -1,11 +1,11 @@
 import pytest
 
-from pdhp import Model, Tokeniser
+from pdhp import Model
 from pdhp.words import MAX_WORDS, SPELT
 
 
 def stems(title, language="en"):
-    return [token.partition(SPELT)[0] for token in Tokeniser(language).documents([title])[0]]
+    return [token.partition(SPELT)[0] for token in Model(language=language).read([title])[0].tokens]
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from itertools import count
 
 import msgspec
 
-from pdhp.words import Document
+from pdhp.reader import Document
 from topics.records import Post
 
 # A post that arrives up to this many places late still leaves in order.

@@ -3,17 +3,17 @@
 from collections.abc import Mapping, Sequence
 
 from pdhp.settings import Settings
-from pdhp.words import Document, tokeniser
+from pdhp.reader import Document, reader
 from topics.records import Post
 from worker.pipeline.buffer import Entry
 from worker.pipeline.stream import Stream
 from worker.pipeline.titles import LONGEST_QUOTE
 
-_UNREAD: Document = []
+_UNREAD = Document([])
 
 
 def documents_of(posts: Sequence[Post], settings: Settings) -> list[Document]:
-    return tokeniser(settings.language).documents(
+    return reader(settings).documents(
         [p.title for p in posts],
         [p.url for p in posts],
         [p.selftext for p in posts],

@@ -8,7 +8,7 @@ import msgspec
 from pdhp import Model
 from pdhp.results import Update
 from pdhp.settings import Settings
-from pdhp.words import Document
+from pdhp.reader import Document
 from topics.records import Assignment, Post
 from worker.pipeline.buffer import Entry
 from worker.pipeline.decisions import Step, Tape

@@ -97,7 +97,7 @@ class Titles(msgspec.Struct):
             c.kernel_weights,
             _utc(c.first),
             _utc(c.last),
-            getattr(c, "reposts", 0),
+            c.reposts,
             headline.id if headline else None,
             quotes.recent,
             event.into,

@@ -1,0 +1,80 @@
+"""Two live clusters that turn out to be one story become one.
+
+The sampler nominates them: a post joined one and would have joined the other rather than open a cluster.
+"""
+
+import math
+
+from pdhp.core import index, kernels, meaning, particles, recent, trending, trunk
+from pdhp.core.history import post_at
+from pdhp.core.jit import jit
+from pdhp.core.layout import NONE, Record, State, Workspace
+
+# Few posts give a noisy profile, whose cosine with anything is low: allow for this over √(its posts).
+NOISE = 0.25
+# The smaller cluster is compared again once it has grown by this factor.
+_GROWTH = 1.2
+
+
+@jit
+def by_size(state: State, a: int, b: int) -> tuple[int, int]:
+    """The larger or, of equals, the older comes first."""
+    first, second = state.clusters[a], state.clusters[b]
+    ahead = first.size > second.size or (first.size == second.size and first.name < second.name)
+    return (a, b) if ahead else (b, a)
+
+
+@jit
+def same_story(state: State, work: Workspace, slot: int, rival: int) -> bool:
+    if rival in (NONE, slot) or not state.parameters.merge:
+        return False
+    larger, smaller = by_size(state, slot, rival)
+    small = state.clusters[smaller]
+    if small.size < max(2, _GROWTH * small.compared):
+        return False
+    small.compared = small.size
+    likeness = recent.likeness(state, work.profiles, state.clusters[larger], small)
+    if state.meanings.sums.shape[1]:
+        sums = state.meanings.sums
+        likeness += meaning.cosine(sums[larger], sums[smaller]) - meaning.NEUTRAL_CLUSTERS
+    return bool(likeness + NOISE / math.sqrt(small.size) > state.parameters.merge_above)
+
+
+@jit
+def _interleave(state: State, into: int, kept: Record, gone: Record) -> None:
+    """Make one list, newest first, of the two clusters' posts inside the horizon."""
+    mine, theirs, newer = kept.newest, gone.newest, NONE
+    kept.newest = max(mine, theirs)
+    while True:
+        number = max(mine, theirs)
+        if newer != NONE:
+            post_at(state.history, newer).previous = number
+        if theirs < state.tally.oldest:
+            return
+        post, newer = post_at(state.history, number), number
+        if number == mine:
+            mine = post.previous
+        else:
+            theirs, post.cluster = post.previous, into
+
+
+@jit
+def merge(state: State, into: int, slot: int) -> None:
+    """Cluster `into` takes over the other's posts, words and intensity. It keeps its kernel weights."""
+    kept, gone = state.clusters[into], state.clusters[slot]
+    at = gone.posting
+    while at != NONE:
+        posting = state.lexicon.postings[at]
+        word, count, following = posting.word, posting.count, posting.after
+        index.subtract(state.lexicon, state.tally, gone, at, count)
+        index.add(state.lexicon, state.tally, kept, into, word, count)
+        at = following
+    kernels.combine(state, into, slot)
+    trending.combine(kept, gone)
+    meaning.add(state.meanings.sums[into], state.meanings.sums[slot])
+    _interleave(state, into, kept, gone)
+    kept.size += gone.size
+    kept.reposts += gone.reposts
+    kept.first, kept.last = min(kept.first, gone.first), max(kept.last, gone.last)
+    particles.rename(state.particles, state.tally.fed - state.tally.settled, slot, into)
+    trunk.free_slot(state, slot)
