@@ -7,6 +7,7 @@ from typing import Any
 import click
 import msgspec.inspect as mi
 
+from pdhp.kernel_file import read_kernel_file
 from pdhp.settings import PRESETS, Settings
 
 
@@ -71,6 +72,14 @@ def _option(field: mi.Field) -> Callable[[Callable[..., Any]], Callable[..., Any
     )
 
 
+def _from_kernel_file(path: str, given: dict[str, Any]) -> dict[str, Any]:
+    values = read_kernel_file(path)
+    # A preset that takes a new cluster's mass from the stream's rate would ignore the file's λ0.
+    if Settings.of(preset=given.get("preset", "news")).new_cluster == "rate":
+        values["new_cluster"] = "constant"
+    return values
+
+
 def model_options(function: Callable[..., Any]) -> Callable[..., Any]:
     """Add the options, and pass those the user gave as one argument, `given`.
 
@@ -81,9 +90,11 @@ def model_options(function: Callable[..., Any]) -> Callable[..., Any]:
     fields = info.fields
 
     @functools.wraps(function)
-    def with_given(*args: Any, **options: Any) -> Any:
+    def with_given(*args: Any, kernel_file: str | None, **options: Any) -> Any:
         values = {field.name: options.pop(field.name) for field in fields}
         given = {name: value for name, value in values.items() if value is not None}
+        if kernel_file:
+            given = _from_kernel_file(kernel_file, given) | given
         try:
             Settings.of(**given)
         except ValueError as error:
@@ -94,7 +105,11 @@ def model_options(function: Callable[..., Any]) -> Callable[..., Any]:
             raise click.BadParameter(cause.replace("`", ""), param_hint=f"'--{_flag(name)}'") from error
         return function(*args, given=given, **options)
 
-    decorated: Callable[..., Any] = with_given
+    decorated: Callable[..., Any] = click.option(
+        "--kernel-file",
+        type=click.Path(dir_okay=False),
+        help="Take lambda0, Gaussian kernels and their horizon from a file in the authors' format.",
+    )(with_given)
     for field in reversed(fields):
         decorated = _option(field)(decorated)
     return decorated
