@@ -96,7 +96,7 @@ def parse_usual(value: bytes, date_order: DateOrder | None = None) -> Post | Non
 
 
 def decode_json(value: bytes) -> object:
-    """Decode JSON as real files hold it: a byte-order mark, NULs, NaN, half a surrogate pair, a last comma."""
+    """Decode JSON with real files' flaws: a byte-order mark, NULs, NaN, a lone surrogate, a last comma."""
     try:
         return _decode_any(value)
     except (msgspec.DecodeError, ValueError, RecursionError):

@@ -20,7 +20,10 @@ else:
 
 StrPath = str | os.PathLike[str]
 
+_Decompressor = zstd.ZstdDecompressor | bz2.BZ2Decompressor | lzma.LZMADecompressor
+
 BLOCK_BYTES = 2**20
+_PACKED_BYTES = 2**17
 _WINDOW_LOG = 31  # Pushshift's archives use a 2 GiB window, which zstd refuses unless asked.
 _DATA_NAME = re.compile(
     r".*\.(jsonl?|ndjson|csv|tsv|parquet|zstd?|zst_blocks|gz|bz2|xz)|RS_[^.]*|[^.]*_submissions",
@@ -84,15 +87,12 @@ def refuse_overwrite(output: Path, paths: Iterable[StrPath]) -> None:
 
 def read_blocks(file: io.BufferedReader, advance: Callable[[int], None]) -> Generator[bytes, None, None]:
     """Yield the file's bytes as they come, and tell `advance` how far the file itself was read."""
-    stream = _decompressed(file)
+    position = 0
     try:
-        if not file.seekable():
-            yield from iter(lambda: stream.read1(BLOCK_BYTES), b"")
-            return
-        position = 0
-        for block in _large_blocks(stream):
-            advance(file.tell() - position)
-            position = file.tell()
+        for block in _decompressed(file):
+            if file.seekable():
+                advance(file.tell() - position)
+                position = file.tell()
             yield block
     except EOFError:
         raise BrokenArchiveError("the archive is cut off") from None
@@ -124,37 +124,35 @@ def split_lines(blocks: Iterable[bytes], limit: int) -> Iterator[list[bytes]]:
         yield [b"".join(pieces)]
 
 
-def _large_blocks(stream: io.BufferedIOBase) -> Iterator[bytes]:
-    # One buffer for all reads: `read1` would map and unmap memory for each, which doubles the cost.
-    buffer, filled = memoryview(bytearray(BLOCK_BYTES)), 0
-    try:
-        while count := stream.readinto1(buffer[filled:]):
-            filled += count
-            if filled >= BLOCK_BYTES // 2:
-                block, filled = bytes(buffer[:filled]), 0
-                yield block
-    finally:
-        if filled:  # also before an error, whose message counts the posts that came before it
-            yield bytes(buffer[:filled])
-
-
-def _decompressed(file: io.BufferedReader) -> io.BufferedIOBase:
+def _decompressed(file: io.BufferedReader) -> Iterator[bytes]:
     magic = file.peek(6)
     if magic.startswith(b"\x28\xb5\x2f\xfd") or magic[1:4] == b"\x2a\x4d\x18":  # pzstd's skippable frame
-        return zstd.ZstdFile(file, options={zstd.DecompressionParameter.window_log_max: _WINDOW_LOG})
-    if magic.startswith(b"\x1f\x8b"):
-        return gzip.GzipFile(fileobj=file)
+        window: dict[int, int] = {zstd.DecompressionParameter.window_log_max: _WINDOW_LOG}
+        return _frames(file, lambda: zstd.ZstdDecompressor(options=window))
     if magic.startswith(b"BZh"):
-        return _to_the_end(bz2.BZ2File(file))
+        return _frames(file, bz2.BZ2Decompressor)
     if magic.startswith(b"\xfd7zXZ"):
-        return _to_the_end(lzma.LZMAFile(file))
-    return file
+        return _frames(file, lzma.LZMADecompressor)
+    stream = gzip.GzipFile(fileobj=file) if magic.startswith(b"\x1f\x8b") else file
+    return iter(lambda: stream.read1(BLOCK_BYTES), b"")
 
 
-def _to_the_end(archive: io.BufferedIOBase) -> io.BufferedIOBase:
-    """Python takes a damaged later stream of an archive for trailing junk, and drops the rest in silence."""
-    archive._buffer.raw._trailing_error = ()  # type: ignore[attr-defined]
-    return archive
+def _frames(file: io.BufferedReader, start: Callable[[], _Decompressor]) -> Iterator[bytes]:
+    """Decompress frame after frame.
+
+    The standard file classes take a damaged later frame of bz2 or xz for trailing junk and drop the rest in
+    silence. They also work in steps so small that the thread mostly waits for the interpreter's lock.
+    """
+    data = b""
+    while data := data or file.read1(_PACKED_BYTES):
+        frame = start()
+        while not frame.eof:
+            if frame.needs_input and not (data := data or file.read1(_PACKED_BYTES)):
+                raise EOFError
+            block, data = frame.decompress(data, BLOCK_BYTES), b""
+            if block:
+                yield block
+        data = frame.unused_data
 
 
 def _stat(path: Path | None) -> os.stat_result:
