@@ -9,8 +9,8 @@ from typing import IO
 
 import msgspec
 
-from topics.reading.sources import zstd
 from topics.records import Post, time_order
+from topics.zstd import zstd
 
 RUN_BYTES = 128 * 2**20
 _BLOCKS_PER_RUN = 1024  # A merge holds one block of each run: 128 MB for a thousand runs.
