@@ -19,7 +19,8 @@ class Fit:
 
 def fit(stream: str, posts: Sequence[Post], settings: Settings) -> Fit:
     model, result = Model(settings), Fit([], {}, [])
-    ids, times, documents = zip(*posts, strict=True)
+    ids, times, tokens = zip(*posts, strict=True)
+    documents = model.read(tokens)
     for tenth, (start, end) in enumerate(pairwise(len(posts) * i // 10 for i in range(11)), 1):
         started = time.process_time()
         update = model.feed(ids[start:end], times[start:end], documents[start:end], flush=tenth == 10)

@@ -48,10 +48,10 @@ def _cost(seed: int, hours: float) -> Results:
 
 
 def jobs(plan: Plan) -> Iterator[Callable[[], Results]]:
-    numbers = range(plan.data_sets)
     for seed in range(plan.cost_streams):
         yield partial(_cost, seed, plan.cost_hours)
-    for text, time, number in product(plan.vocabulary_overlaps, plan.intensity_overlaps, numbers):
-        yield partial(_runs, "grid", (text, time, 0), number, plan.hours, plan.grid_r)
-    for share, number in product(plan.decorrelations, numbers):
-        yield partial(_runs, "decorrelation", (0, 0, share), number, plan.hours, plan.decorrelation_r)
+    for number in range(plan.data_sets):
+        for text, time in product(plan.vocabulary_overlaps, plan.intensity_overlaps):
+            yield partial(_runs, "grid", (text, time, 0), number, plan.hours, plan.grid_r)
+        for share in plan.decorrelations:
+            yield partial(_runs, "decorrelation", (0, 0, share), number, plan.hours, plan.decorrelation_r)
