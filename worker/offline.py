@@ -2,26 +2,24 @@
 
 import gc
 import signal
+import sys
 import time
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from itertools import chain
-from typing import Any, BinaryIO
-
-import msgspec
+from typing import Any
 
 from pdhp.settings import Settings
 from pdhp.reader import reader
 from pdhp.words import SPELT
 from topics.parsing import is_placeholder
 from topics.reading import Input, ReadOptions, Report, open_input
-from topics.reading.report import counted
 from topics.records import Post
-from worker.outputs import whole_file
-from worker.pipeline import Output, Pipeline
+from worker.pipeline import Pipeline
 from worker.pipeline.buffer import DEPTH
 from worker.pipeline.documents import documents_of
+from worker.results import Results, Wanted
+from worker.stream_languages import split_given
 
 _TRICKLE_SECONDS = 0.5
 
@@ -45,7 +43,7 @@ def with_pauses(batches: Iterator[list[Post]]) -> Iterator[list[Post]]:
 
 def _with_vocabulary_size(given: dict[str, Any], posts: Input) -> dict[str, Any]:
     """Count the dirichlet model's V over the files. A pipe cannot be looked at in advance."""
-    settings = Settings.of(**given)
+    settings = Settings.of(**split_given(given)[0])
     if settings.text != "dirichlet" or "vocabulary_size" in given:
         return given
     tokens: set[str] = set()
@@ -56,38 +54,9 @@ def _with_vocabulary_size(given: dict[str, Any], posts: Input) -> dict[str, Any]
     return given | {"vocabulary_size": size} if size else given
 
 
-class _Writer:
-    """Writes outputs as JSON Lines, and counts what they hold."""
-
-    def __init__(self, assignments: BinaryIO, events: BinaryIO | None) -> None:
-        self._assignments, self._events = assignments, events
-        self._encode = msgspec.json.Encoder().encode_lines
-        self._outcomes: Counter[str | None] = Counter()
-        self._clusters = self._late = 0
-
-    def write(self, output: Output) -> None:
-        self._assignments.write(self._encode(output.assignments))
-        self._assignments.flush()
-        if self._events:
-            self._events.write(self._encode(output.events))
-            self._events.flush()
-        self._outcomes.update([assignment.skipped for assignment in output.assignments])
-        self._clusters += sum([assignment.new for assignment in output.assignments])
-        self._late += sum([assignment.late for assignment in output.assignments])
-
-    def summary(self, seconds: float) -> str:
-        late = f" ({self._late:,} late)" if self._late else ""
-        posts, clusters = counted(self._outcomes[None], "post"), counted(self._clusters, "cluster")
-        text = f"Put {posts}{late} into {clusters} in {seconds:.1f} s."
-        skipped = ", ".join(f"{count:,} {why}" for why, count in self._outcomes.most_common() if why)
-        return f"{text} Skipped: {skipped}." if skipped else text
-
-
-def cluster_files(
-    files: Sequence[str], reading: ReadOptions, given: dict[str, Any], output: str, clusters: str | None
-) -> None:
+def cluster_files(files: Sequence[str], reading: ReadOptions, given: dict[str, Any], wanted: Wanted) -> None:
     started = time.monotonic()
-    reader(Settings.of(**given))  # An unknown language is an error before a long read.
+    reader(Settings.of(**split_given(given)[0]))  # An unknown language is an error before a long read.
     with ExitStack() as stack:
         # So that being terminated removes unfinished files, as Ctrl-C does.
         stack.callback(
@@ -97,16 +66,15 @@ def cluster_files(
         stack.callback(gc.set_threshold, *gc.get_threshold())
         gc.set_threshold(100_000)
 
-        events = stack.enter_context(whole_file(clusters)) if clusters else None
-        assignments = stack.enter_context(whole_file(output))
-        writer = _Writer(assignments, events)
+        results = Results(wanted, stack)
         # A bar would be drawn over the lines that go to the same terminal.
-        report = stack.enter_context(
-            Report(progress=not any(f and f.isatty() for f in (assignments, events)))
-        )
+        to_terminal = "-" in (wanted.output, wanted.clusters) and sys.stdout.isatty()
+        report = stack.enter_context(Report(progress=not to_terminal))
         posts = stack.enter_context(open_input(files, reading, report))
         pipeline = Pipeline(_with_vocabulary_size(given, posts))
         for batch in chain(posts.from_files(), with_pauses(posts.from_pipes())):
-            writer.write(pipeline.feed(batch, time.time()) if batch else pipeline.flush())
-        writer.write(pipeline.flush())
-    report.console.out(report.summary(), writer.summary(time.monotonic() - started), sep="\n")
+            results.expect(batch)
+            results.add(pipeline.feed(batch, time.time()) if batch else pipeline.flush())
+        results.add(pipeline.flush())
+        results.finish(pipeline.settings)
+    report.console.out(report.summary(), results.summary(time.monotonic() - started), sep="\n")

@@ -18,6 +18,7 @@ from worker.app.faust_overrides import App, Fetches
 from worker.app.metrics import WorkerMetrics
 from worker.app.partition import Fetch
 from worker.app.table import ModelTable
+from worker.page.routes import mount
 from worker.pipeline import Pipeline
 from worker.signals import stop_on_signal
 from worker.stream_languages import split_given
@@ -106,6 +107,7 @@ class Worker:
         async with contextlib.AsyncExitStack() as stack:
             if address is not None:
                 site = web.application(WorkerMetrics(self.models), self.not_ready)
+                mount(site, self._connection, self.settings)
                 await stack.enter_async_context(web.serving(site, address))
             # In a thread, since compiling takes longer than a health check waits.
             await asyncio.to_thread(_load_compiled_code, self._given)

@@ -2,6 +2,7 @@
 
 import contextlib
 import signal
+import sys
 import tempfile
 from pathlib import Path
 
@@ -20,12 +21,15 @@ import msgspec
 )
 @click.option("--top", type=click.IntRange(1), default=15, show_default=True, help="Clusters to show.")
 def command(file: str | None, kafka: str, top: int) -> None:
-    """Start Kafka, cluster FILE or some invented news, show the top clusters and clean up."""
+    """Start Kafka, cluster FILE or some invented news, and show the stories.
+
+    On a terminal their page stays up until Enter or Ctrl-C. Nothing is left behind.
+    """
     from rich.console import Console
 
     from worker.cluster_table import cluster_table
     from worker.demo.headlines import generate
-    from worker.demo.steps import cluster, say
+    from worker.demo.steps import clustered, say
 
     with contextlib.ExitStack() as stack:
         for number in signal.SIGTERM, signal.SIGHUP:
@@ -37,10 +41,16 @@ def command(file: str | None, kafka: str, top: int) -> None:
             path.write_bytes(msgspec.json.Encoder().encode_lines(generate()))
         else:
             path = Path(file)
-        clusters = cluster(path, kafka, folder)
-    posts = sum(each.size for each in clusters)
-    say(f"{posts:,} posts formed {len(clusters):,} clusters. The largest:\n")
-    console = Console()
-    if not console.is_terminal:
-        console.width = 140
-    console.print(cluster_table(clusters, top))
+        clusters, address = stack.enter_context(clustered(path, kafka, folder))
+        posts = sum(each.size for each in clusters)
+        say(f"{posts:,} posts formed {len(clusters):,} clusters. The largest:\n")
+        console = Console()
+        if not console.is_terminal:
+            console.width = 140
+        console.print(cluster_table(clusters, top))
+        if sys.stdin.isatty() and sys.stderr.isatty():
+            with contextlib.suppress(KeyboardInterrupt):
+                say(f"\nSee the stories at {address}\nPress Enter or Ctrl-C to stop.")
+                sys.stdin.readline()
+        else:
+            say(f"\nThe page at {address} closes now. On a terminal it stays up until you press Enter.")

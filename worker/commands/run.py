@@ -1,5 +1,6 @@
 """`pdhp run`: the pipeline with no broker."""
 
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import click
 from topics.reading import ReadOptions, refuse_overwrite
 from worker.commands.input_options import input_options
 from worker.commands.model_options import model_options
+from worker.stream_languages import stream_language_option
 
 _FILE = click.Path(dir_okay=False, allow_dash=True, readable=False, writable=True)
 
@@ -15,23 +17,40 @@ _FILE = click.Path(dir_okay=False, allow_dash=True, readable=False, writable=Tru
 @click.command()
 @input_options
 @click.option(
-    "--output", "-o", type=_FILE, default="-", help="Write assignments here, not to standard output."
+    "--output",
+    "-o",
+    type=_FILE,
+    default="-",
+    help="Write assignments here, not to standard output. A name in .csv or .parquet gets that format.",
 )
-@click.option("--clusters", type=_FILE, help="Write cluster events here.")
+@click.option(
+    "--output-format",
+    type=click.Choice(["jsonl", "csv", "parquet"]),
+    help="The format of the assignments, whatever the name of --output.",
+)
+@click.option("--titles", is_flag=True, help="Add each post's title to its assignment.")
+@click.option(
+    "--resolve-merges", is_flag=True, help="Write each post's final cluster, once the run has ended."
+)
+@click.option("--clusters", type=_FILE, help="Write cluster events here; also as .csv or .parquet.")
+@click.option("--report", type=_FILE, help="Write the stories here as one HTML page.")
 @model_options
-def command(
-    files: tuple[str, ...], reading: ReadOptions, output: str, clusters: str | None, given: dict[str, Any]
-) -> None:
+@stream_language_option
+def command(files: tuple[str, ...], reading: ReadOptions, given: dict[str, Any], **wanted: Any) -> None:
     """Cluster the posts in files, with no broker.
 
     Writes each post's assignment as a line of JSON. FILE is - for standard input.
     """
-    outputs = [Path(name).resolve() for name in (output, clusters) if name and name != "-"]
-    if output == clusters or len(set(outputs)) < len(outputs):
-        raise click.UsageError("--output and --clusters name the same file")
-    for path in outputs:
-        refuse_overwrite(path, files)
+    names = {option: wanted[option] for option in ("output", "clusters", "report") if wanted[option]}
+    places = {option: name if name == "-" else Path(name).resolve() for option, name in names.items()}
+    for one, other in combinations(places, 2):
+        if places[one] == places[other]:
+            raise click.UsageError(f"--{one} and --{other} name the same file")
+    for place in places.values():
+        if isinstance(place, Path):
+            refuse_overwrite(place, files)
 
     from worker.offline import cluster_files
+    from worker.results import Wanted
 
-    cluster_files(files, reading, given, output, clusters)
+    cluster_files(files, reading, given, Wanted(**wanted))

@@ -1,19 +1,25 @@
 """The demo's path from a file to its clusters, through the commands that a user would run."""
 
 import asyncio
+import contextlib
 import os
+import socket
 import subprocess
 import sys
+import threading
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import click
 import msgspec
+from aiokafka import TopicPartition
 
 from pdhp.settings import Settings
 from topics.connection import Connection
-from topics.following import follow
+from topics.following import Follower, follow
 from topics.ingest import IngestOptions, ingest
 from topics.reading import Report, open_input
 from topics.records import Assignment, ClusterEvent
@@ -28,32 +34,84 @@ def say(message: str) -> None:
     click.echo(message, err=True)
 
 
-def cluster(path: Path, kafka: str, folder: Path) -> list[ClusterEvent]:
-    """Each cluster's last state. `folder` takes the scratch files."""
+@contextlib.contextmanager
+def clustered(path: Path, kafka: str, folder: Path) -> Iterator[tuple[list[ClusterEvent], str]]:
+    """Each cluster's last state, and the address of their page. `folder` takes the scratch files."""
     with temporary_broker(kafka, say) as brokers:
-        if brokers is None:
-            assignments, events = folder / "assignments.jsonl", folder / "clusters.jsonl"
-            _pdhp("run", str(path.absolute()), "--output", str(assignments), "--clusters", str(events))
-            with assignments.open("rb") as assigned, events.open("rb") as changed:
-                return _last_states(assigned, changed)
-        connection = Connection(brokers=brokers)
-        partitions = asyncio.run(ensure_topics(connection))
-        with Report() as report, open_input([path], report=report) as posts:
-            asyncio.run(ingest(connection, partitions, posts, IngestOptions(horizon=None)))
-        say(f"{report.summary()} Sent them to {connection.submissions_topic}; running the worker.")
-        _pdhp("worker", "--brokers", brokers, "--stop-at-end")
-        topics = connection.assignments_topic, connection.clusters_topic
-        return _last_states(*(asyncio.run(_values(connection, topic)) for topic in topics))
+        steps = _through_kafka(path, Connection(brokers=brokers)) if brokers else _from_file(path, folder)
+        with steps as result:
+            yield result
 
 
-def _pdhp(*arguments: str) -> None:
+@contextlib.contextmanager
+def _through_kafka(path: Path, connection: Connection) -> Iterator[tuple[list[ClusterEvent], str]]:
+    partitions = asyncio.run(ensure_topics(connection))
+    with Report() as report, open_input([path], report=report) as posts:
+        asyncio.run(ingest(connection, partitions, posts, IngestOptions(horizon=None)))
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    say(f"{report.summary()} Sent them to {connection.submissions_topic}; running the worker.")
+    with _pdhp("worker", "--brokers", connection.brokers, "--web-port", str(port)) as worker:
+        assignments = asyncio.run(_all_assignments(connection, worker))
+        events = asyncio.run(_values(connection, connection.clusters_topic))
+        yield _last_states(assignments, events), f"http://127.0.0.1:{port}/"
+
+
+@contextlib.contextmanager
+def _from_file(path: Path, folder: Path) -> Iterator[tuple[list[ClusterEvent], str]]:
+    (site := folder / "site").mkdir()
+    assignments, events = folder / "assignments.jsonl", folder / "clusters.jsonl"
+    outputs = f"--output={assignments}", f"--clusters={events}", f"--report={site / 'index.html'}"
+    with _pdhp("run", str(path.absolute()), *outputs) as run:
+        if status := run.wait():
+            raise click.exceptions.Exit(max(status, 1))
+    with assignments.open("rb") as assigned, events.open("rb") as changed:
+        clusters = _last_states(assigned, changed)
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(_QuietFiles, directory=site)) as server:
+        threading.Thread(target=server.serve_forever, args=[0.1], daemon=True).start()
+        try:
+            yield clusters, f"http://127.0.0.1:{server.server_port}/"
+        finally:
+            server.shutdown()
+
+
+class _QuietFiles(SimpleHTTPRequestHandler):
+    def log_message(self, format: str, *args: object) -> None:
+        pass
+
+
+@contextlib.contextmanager
+def _pdhp(*arguments: str) -> Iterator[subprocess.Popen[bytes]]:
     # Of the user's variables only the model's apply: the others describe their own Kafka, not this one.
     model = {f"PDHP_{name.upper()}" for name in Settings.__struct_fields__}
     environment = {k: v for k, v in os.environ.items() if k in model or not k.startswith("PDHP_")}
     program = [sys.executable, "-P", "-c", "from worker.cli import main; main()", *arguments]
-    # In a session of its own, Ctrl-C does not reach it; `run` kills it, as its state is not worth saving.
-    if status := subprocess.run(program, env=environment, start_new_session=True).returncode:
-        raise click.exceptions.Exit(max(status, 1))
+    # In a session of its own, Ctrl-C does not reach it. It is killed, as its state is not worth saving.
+    with subprocess.Popen(program, env=environment, start_new_session=True) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+async def _all_assignments(connection: Connection, worker: subprocess.Popen[bytes]) -> list[bytes]:
+    """Wait until every post has its outcome."""
+    async with connection.consumer() as consumer:
+        ends = await consumer.end_offsets([TopicPartition(connection.submissions_topic, 0)])
+    expected = sum(ends.values())
+    assignments: list[bytes] = []
+    async with contextlib.AsyncExitStack() as stack:
+        assigned = Follower(connection, connection.assignments_topic, stack)
+        rejected = Follower(connection, connection.rejected_topic, stack)
+        async for batch in assigned.batches(stop_at_end=False):
+            assignments += batch
+            if not batch:
+                expected -= sum([len(some) async for some in rejected.batches(stop_at_end=True)])
+            if len(assignments) >= expected:
+                break
+            if (status := worker.poll()) is not None:
+                raise click.exceptions.Exit(max(status, 1))
+    return assignments
 
 
 async def _values(connection: Connection, topic: str) -> list[bytes]:

@@ -1,0 +1,1 @@
+"""One page of stories, which the worker serves live and `pdhp run --report` writes to a file."""
