@@ -2,11 +2,11 @@ import csv
 import json
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from pdhp import Cluster
 from pdhp.simulation import Stream, simulate
 from worker.reproduce import claims, plan, synthetic
 from worker.reproduce.fitting import Fit
@@ -70,7 +70,5 @@ def test_gains_are_paired_by_data_set():
 def test_kernel_error_compares_each_posts_cluster_with_its_process():
     labels = np.array([0, 0, 1, 1])
     stream = Stream(np.arange(4), np.zeros((4, 1)), 1 - labels, labels, np.array([[1, 0], [0, 1]]), 0)
-    clusters = {
-        id: Cluster(id, 0, [], id, 0, alpha, 0, 0) for id, alpha in (("a", [1, 0]), ("b", [0.2, 0.8]))
-    }
+    clusters = {id: SimpleNamespace(kernel_weights=alpha) for id, alpha in (("a", [1, 0]), ("b", [0.2, 0.8]))}
     assert synthetic.kernel_error(stream, Fit(list("aaab"), clusters, [])) == pytest.approx((1 + 0.2) / 4)
