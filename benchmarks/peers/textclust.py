@@ -35,19 +35,19 @@ class TextClust(Peer):
     title = "River's TextClust"
     quick = False
     grid: ClassVar[dict[str, list[Any]]] = {
-        "radius": [0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.93, 0.96],
-        "auto_merge": [False, True],
-        "term_fading": [False, True],
         "fading_factor": [0.01, 0.03, 0.1, 0.3, 1.0],
         "tgap": [1, 3, 8, 24, 72],
+        "radius": [0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.93, 0.96],
+        "auto_merge": [False, True],
         "sigma": [0, 3, 6],
+        "term_fading": [False, True],
     }
     tuned: ClassVar[dict[str, Any]] = {
         "radius": 0.85,
         "auto_merge": False,
         "term_fading": True,
         "fading_factor": 0.1,
-        "tgap": 8,
+        "tgap": 24,
         "sigma": 0,
     }
 
