@@ -27,6 +27,7 @@ from benchmarks.peers.tuning import CODED, REAL_WORDS, Setting, labelled, peer_s
 from benchmarks.runs import BANDS, Run
 from benchmarks.tables import table
 from pdhp import Settings
+from pdhp.embeddings import Encoder
 
 MODES: dict[str, Setting] = {"backlog": {}, "live": {"lag": 0}}
 STAGES = ("as first published", "with merges resolved")
@@ -84,6 +85,11 @@ def our_results(pool: Executor, given: Setting, seeds: range, model: str) -> Res
     kinds: dict[str, tuple[Setting, list[str]]] = {"pdhp": ({}, data.LABELLED)}
     if model:
         kinds["pdhp with embeddings"] = ({"embeddings": model}, REAL_WORDS)
+        # Fill the cache here, or every process would encode every stream.
+        encoder = Encoder(model)
+        for stream in map(labelled, REAL_WORDS):
+            with stream.remembered_vectors():
+                encoder.encode([])
     return {
         f"{kind}, {mode}": {
             name: list(pool.map(partial(on_labelled, name, given | extra | lag), seeds)) for name in names
@@ -206,7 +212,7 @@ def _search(name: str) -> None:
 @click.option("--set", "pairs", multiple=True, metavar="NAME=VALUE", help="Change a setting of our model.")
 @click.option("--embeddings", default=MODEL, show_default=True, help="Our sentence model; '' for none.")
 @click.option("--jobs", type=click.IntRange(1), default=os.cpu_count(), help="Processes to run seeds in.")
-@click.option("--tune", "search", is_flag=True, help="Search the peers' settings first: about 20 minutes.")
+@click.option("--tune", "search", is_flag=True, help="Search the peers' settings first, which is slow.")
 def main(
     sections: Sequence[str], seeds: int, pairs: Sequence[str], embeddings: str, jobs: int, search: bool
 ) -> None:

@@ -1,6 +1,7 @@
 """Slow results that do not depend on our model, kept in the user's cache folder between runs."""
 
 import hashlib
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,7 +28,7 @@ def cached(name: str, compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:
     path = FOLDER / f"{name}.npy"
     if not path.exists():
         FOLDER.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(".partial.npy")
+        partial = path.with_suffix(f".{os.getpid()}.npy")
         np.save(partial, compute())
         partial.replace(path)
     array: NDArray[Any] = np.load(path)

@@ -27,12 +27,12 @@ import pdhp
 from benchmarks import data, tables
 from benchmarks.streams import KINDS, NEWS_PER_HOUR, REDDIT_PER_HOUR, Chunk, stream
 from pdhp.reader import reader
-from pdhp.settings import Settings
 
 Post = tuple[str, float, str]
 BATCH = 2048
 PDHP = [sys.executable, "-c", "from worker.cli import main; main()"]
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"], "1")
+RSS_BYTES = 1 if sys.platform == "darwin" else 1024
 COLUMNS = ["Work", "Posts", "Seconds", "Posts/s", "Peak MB", "Note"]
 
 
@@ -45,9 +45,7 @@ class Timing(NamedTuple):
     def cells(self) -> list[str]:
         if not self.posts:
             return [self.work, "", f"{self.seconds:.2f}", "", "", self.note]
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
-            1e6 if sys.platform == "darwin" else 976.6
-        )
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * RSS_BYTES / 1e6
         speed = self.posts / self.seconds
         return [
             self.work,
@@ -83,7 +81,7 @@ def passes(
     work(posts[:50])
     seconds = []
     for _ in range(count):
-        reader(Settings()).tokeniser.clear()
+        reader(pdhp.Settings()).tokeniser.clear()
         seconds.append(timed(partial(work, posts)))
     return Timing(name, len(posts), median(seconds))
 
@@ -135,12 +133,16 @@ def json_floor(scale: float) -> Timings:
 def in_stages(chunks: Iterable[Chunk], stages: Sequence[tuple[str, int]]) -> Timings:
     """Run one model through named stretches of a stream, each of so many posts."""
     in_batches(next(stream("realistic", 50)).posts())
-    model, source = pdhp.Model(), chain.from_iterable(map(Chunk.posts, chunks))
+    model, source = pdhp.Model(), chain.from_iterable(zip(*chunk, strict=True) for chunk in chunks)
+
+    def feed(ids: list[str], times: list[float], titles: list[str], urls: list[str | None]) -> None:
+        model.feed(ids, times, model.read(titles, urls))
+
     for name, posts in stages:
         seconds = 0.0
         for start in range(0, posts, BATCH):
-            batch = list(islice(source, min(BATCH, posts - start)))
-            seconds += timed(partial(model.cluster, batch))
+            columns = zip(*islice(source, min(BATCH, posts - start)), strict=True)
+            seconds += timed(partial(feed, *map(list, columns)))
         yield Timing(name, posts, seconds, f"{model.live:,} live clusters")
 
 

@@ -19,9 +19,9 @@ class Run:
         ids, self.times, titles = zip(*posts, strict=True)
         update = model.feed(ids, self.times, model.read(titles), flush=True)
         self.settings, self.assignments = model.settings, update.assignments
-        self.merges = [event for event in update.events if event.kind == "merged"]
+        self.ends = [event for event in update.events if event.kind in ("merged", "ended")]
         self.trends = [event for event in update.events if event.kind == "trending"]
-        self._into = {event.cluster.id: str(event.into) for event in self.merges}
+        self._into = {event.cluster.id: event.into for event in self.ends if event.into is not None}
         self.published = [assignment.cluster for assignment in self.assignments]
         self.resolved = resolve(self.published, self._into)
         self.clustering = Clustering(self.published, self.resolved)
@@ -49,15 +49,16 @@ class Run:
         counts: dict[str, Counter[str]] = defaultdict(Counter)
         holders: dict[str, set[str]] = defaultdict(set)
         last: dict[str, float] = {}
-        merges = self.merges[::-1]
+        ends = self.ends[::-1]
         for place, (post, time, label) in enumerate(zip(self.assignments, self.times, labels, strict=True)):
-            while merges and merges[-1].after <= place:
-                gone = merges.pop().cluster.id
-                into = self._into[gone]
-                for moved in counts[gone]:
-                    holders[moved].add(into)
-                counts[into].update(counts.pop(gone))
-                last[into] = max(last.get(into, -inf), last.pop(gone, -inf))
+            while ends and ends[-1].after <= place:
+                end = ends.pop()
+                held, latest = counts.pop(end.cluster.id), last.pop(end.cluster.id)
+                if end.into is not None:
+                    for moved in held:
+                        holders[moved].add(end.into)
+                    counts[end.into].update(held)
+                    last[end.into] = max(last[end.into], latest)
             earlier = counts[post.cluster]
             if post.new:
                 since = time - 3600 * self.settings.horizon

@@ -22,7 +22,7 @@ class Clustering(NamedTuple):
 
 
 class Peer(ABC):
-    """A one-pass clusterer. `tuned` is what `benchmarks.accuracy --tune` finds in `grid`."""
+    """A one-pass clusterer. `tuned` is the best point that `benchmarks.accuracy --tune` has met in `grid`."""
 
     title: ClassVar[str]
     grid: ClassVar[dict[str, list[Any]]]

@@ -30,7 +30,11 @@ class _Observed(cluster.TextClust):
 
 
 class TextClust(Peer):
-    """The settings are River's, with time in hours, and `sigma` above 0 standing for `auto_r`."""
+    """The settings are River's, with time in hours, and `sigma` above 0 standing for `auto_r`.
+
+    `tuned` is the best of nine points, which differ in the first four axes of `grid`: one takes up to two
+    minutes. `--tune` searches on from it.
+    """
 
     title = "River's TextClust"
     quick = False
