@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable
 
 from aiokafka import AIOKafkaProducer
+from aiokafka.structs import RecordMetadata
 
 ACKNOWLEDGE_SECONDS = 60
 
@@ -13,17 +14,21 @@ KeyValue = tuple[bytes | None, bytes | None]
 
 async def send_records(
     producer: AIOKafkaProducer, topic: str, partition: int, records: Iterable[KeyValue]
-) -> None:
+) -> int:
     """Append (key, value) pairs to a partition in order, and return once Kafka has them all.
 
-    Their record time is the present. Calls for different partitions may run at once.
+    The result is the offset after the last of them, or 0 if there were none. Their record time is the
+    present. Calls for different partitions may run at once.
     """
     now = int(time.time() * 1000)
-    acknowledgements = []
+    acknowledgements: list[asyncio.Future[RecordMetadata]] = []
+    last_count = 0
     try:
         async with asyncio.timeout(None) as deadline:
 
             async def send() -> None:
+                nonlocal last_count
+                last_count = batch.record_count()
                 deadline.reschedule(asyncio.get_running_loop().time() + ACKNOWLEDGE_SECONDS)
                 acknowledgements.append(await producer.send_batch(batch, topic, partition=partition))
 
@@ -35,7 +40,8 @@ async def send_records(
                     batch = producer.create_batch()
             if batch.record_count():
                 await send()
-            await asyncio.gather(*acknowledgements)
+            written = await asyncio.gather(*acknowledgements)
+            return int(written[-1].offset + last_count) if written else 0
     except TimeoutError as error:
         raise ConnectionError(f"Kafka took no records for {topic} in {ACKNOWLEDGE_SECONDS} s") from error
     finally:

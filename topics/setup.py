@@ -11,8 +11,11 @@ from topics.connection import Connection
 HOUR_MS = 3_600_000
 DAY_MS = 24 * HOUR_MS
 APPEAR_SECONDS = 30
+START_AFRESH = (
+    "To discard the state and go on, stop the workers and run `pdhp reset --from earliest|latest|TIME`"
+)
 
-# Recovery reads the whole changelog and Kafka never compacts the newest segment, so segments are small.
+# Kafka never compacts the newest segment, so segments are small.
 CHANGELOG = {
     "cleanup.policy": "compact",
     "segment.bytes": 16 << 20,
@@ -49,11 +52,11 @@ async def ensure_topics(connection: Connection, partitions: int = 1, changelog: 
         counts = await _create(admin, {connection.submissions_topic: LOG}, partitions)
         partitions = counts[connection.submissions_topic]
         counts = await _create(admin, topics, partitions)
-    if changelog and counts[connection.changelog_topic] != partitions:
+    if changelog and counts[connection.changelog_topic] < partitions:
         raise ValueError(
             f"{connection.submissions_topic} has {partitions} partitions but the checkpoints of group "
-            f"{connection.group} are for {counts[connection.changelog_topic]}, so streams have moved: "
-            "start afresh with another --group"
+            f"{connection.group} are for {counts[connection.changelog_topic]}, so streams have moved. "
+            f"{START_AFRESH}"
         )
     return partitions
 

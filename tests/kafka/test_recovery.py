@@ -14,7 +14,7 @@ from tests.kafka.reading import read_topic
 from tests.kafka.streams import assert_undisturbed, published, stories, submit
 from topics.sending import send_records
 from topics.setup import CHANGELOG, ensure_topics
-from worker.app import changelog, partition
+from worker.app import changelog, partition, schedule
 from worker.app.changelog import CheckpointError
 from worker.app.partition import Fetch, Partition
 from worker.app.publisher import Publisher
@@ -25,7 +25,7 @@ POSTS = stories(6000)
 @pytest.fixture
 async def records(connection, monkeypatch):
     monkeypatch.setattr(partition, "QUIET_SECONDS", 0)
-    monkeypatch.setattr(partition, "REPLAY_SECONDS", 1e9)
+    monkeypatch.setattr(schedule, "REPLAY_SECONDS", 1e9)
     monkeypatch.setattr(changelog, "CHUNK_BYTES", 4096)
     await ensure_topics(connection, changelog=True)
     await submit(connection, POSTS)
@@ -35,12 +35,18 @@ async def records(connection, monkeypatch):
 @contextlib.asynccontextmanager
 async def owner(connection, **given):
     async with Publisher.take_over(connection, 0) as publisher:
-        yield await Partition.resume(connection, publisher, given, 0, 1)
+        held = await Partition.resume(connection, publisher, given, 0, 1)
+        try:
+            yield held
+        finally:
+            await held.close()
 
 
 async def read_to(held, records, stop, quiet=False):
     caught_up = quiet or stop == len(records)
     await held.advance(Fetch(0, held.offset, stop, records[held.offset : stop], caught_up))
+    await held._upload.finish()
+    await held._commit.finish()
 
 
 async def live_keys(connection):
@@ -112,11 +118,11 @@ async def test_a_zombie_publishes_nothing(connection, records):
 
 @pytest.mark.parametrize("limit", ["REPLAY_SECONDS", "SNAPSHOT_AGE_SECONDS"])
 async def test_a_snapshot_comes_when_due_and_replaces_all_before_it(connection, records, monkeypatch, limit):
-    monkeypatch.setattr(partition, "WORK_PER_SNAPSHOT", 0)
+    monkeypatch.setattr(schedule, "WORK_PER_SNAPSHOT", 0)
     async with owner(connection) as held:
         await read_to(held, records, 2500)
         assert "progress/1/0" in await live_keys(connection)
-        monkeypatch.setattr(partition, limit, 0)
+        monkeypatch.setattr(schedule, limit, 0)
         await read_to(held, records, 3000)
     async with Publisher.take_over(connection, 0):  # Waits for the last commit to show.
         keys = await live_keys(connection)
@@ -135,7 +141,7 @@ async def test_recovery_from_a_compacted_changelog(connection, records):
             await asyncio.sleep(0.1)
     async with asyncio.timeout(60):
         while any(
-            record.key.startswith(b"snapshot/0/") and record.value
+            record.key.startswith(b"snapshot/1/") and record.value
             for record in await read_topic(connection, connection.changelog_topic)
         ):
             await asyncio.sleep(0.2)

@@ -28,8 +28,8 @@ NEWS = ROOT.parent / "shared/data/reddit-news-2019-04.jsonl.gz"
 
 # Many short steps and snapshots, for kills to land among.
 SMALL_STEPS = """
-from worker.app import faust_overrides, partition
-faust_overrides.FETCH_RECORDS, partition.REPLAY_SECONDS, partition.WORK_PER_SNAPSHOT = 500, 0.05, 0
+from worker.app import faust_overrides, schedule
+faust_overrides.FETCH_RECORDS, schedule.REPLAY_SECONDS, schedule.WORK_PER_SNAPSHOT = 500, 0.05, 0
 """
 
 

@@ -1,16 +1,18 @@
 """A checkpoint as records in one partition of the changelog topic.
 
-    manifest                           the current snapshot: its step, input offset and sections
-    snapshot/<step>/<section>/<chunk>  the pipeline's state after that step
-    progress/<step>/<chunk>            what a later step read and published
-    barrier                            written by each new owner, which then reads up to it
+    manifest                   the current snapshot: its number, step, input offset and checksum
+    snapshot/<number>/<chunk>  the pipeline's sections after that step, behind an index of their lengths
+    progress/<step>/<chunk>    what a later step read and published
+    barrier                    written by each new owner, which then reads up to it
 
-Keys are reused or tombstoned, so compaction keeps the topic near the size of one snapshot.
+Chunks count for nothing until a manifest names them. Keys are reused or tombstoned, so compaction keeps the
+topic near the size of one snapshot.
 """
 
+import io
 import itertools
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypeVar
 
 import msgspec
@@ -19,6 +21,7 @@ FORMAT = 1
 CHUNK_BYTES = 256 * 1024
 MANIFEST = b"manifest"
 BARRIER = b"barrier"
+_INDEX_LENGTH_BYTES = 8
 
 Records = dict[bytes, bytes]
 
@@ -32,13 +35,20 @@ class Versioned(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Manifest(Versioned, frozen=True):
+    """One with no chunks is left by a reset, and says only where a new pipeline starts."""
+
     step: int
     offset: int
     """The first input offset that the snapshot has not seen."""
     topic: str
     partitions: int
-    checksums: dict[str, int] = {}
-    """Each section's CRC-32."""
+    time: float
+    waiting: int = 0
+    """Posts before `offset` that have no outcome yet."""
+    number: int = 0
+    chunks: int = 0
+    size: int = 0
+    checksum: int = 0
 
 
 class Progress(Versioned, frozen=True):
@@ -50,60 +60,111 @@ class Progress(Versioned, frozen=True):
     fed: bytes | None
     flushed: bytes | None
     """The pipeline's decisions in each of the two calls, or None for a call that was not made."""
+    waiting: int
+    clocks: dict[str, float]
+    """Of the streams that had outcomes."""
+
+
+class _Index(msgspec.Struct):
+    lengths: dict[str, int]
+    clocks: dict[str, float]
+
+
+class Snapshot(NamedTuple):
+    sections: dict[str, bytes]
+    clocks: dict[str, float]
+    """Each stream's, so that they can be shown without loading a model."""
 
 
 class Checkpoint(NamedTuple):
     manifest: Manifest
-    sections: dict[str, bytes]
+    snapshot: Snapshot
     progress: list[Progress]
 
     @property
     def latest(self) -> Manifest | Progress:
         return self.progress[-1] if self.progress else self.manifest
 
+    @property
+    def clocks(self) -> dict[str, float]:
+        return self.snapshot.clocks | {name: at for step in self.progress for name, at in step.clocks.items()}
 
-def progress_records(progress: Progress) -> Iterator[tuple[bytes, bytes]]:
-    return _split(f"progress/{progress.step}", msgspec.msgpack.encode(progress))
+
+def progress_records(progress: Progress) -> list[tuple[bytes, bytes]]:
+    return list(_split(f"progress/{progress.step}", [msgspec.msgpack.encode(progress)]))
 
 
-def snapshot_records(manifest: Manifest, sections: Mapping[str, bytes]) -> Iterator[tuple[bytes, bytes]]:
-    """The chunks, then the manifest with their checksums filled in."""
-    for name, section in sections.items():
-        yield from _split(f"snapshot/{manifest.step}/{name}", section)
-    checksums = {name: zlib.crc32(section) for name, section in sections.items()}
-    yield MANIFEST, msgspec.msgpack.encode(msgspec.structs.replace(manifest, checksums=checksums))
+def snapshot_records(manifest: Manifest, snapshot: Snapshot) -> Iterator[tuple[bytes, bytes]]:
+    """The chunks, then the manifest that describes them. Sections are let go as they are written."""
+    sections = snapshot.sections
+    parts: Iterable[bytes] = ()
+    if sections:
+        index = msgspec.msgpack.encode(
+            _Index({name: len(s) for name, s in sections.items()}, snapshot.clocks)
+        )
+        parts = itertools.chain(
+            [len(index).to_bytes(_INDEX_LENGTH_BYTES), index], map(sections.pop, list(sections))
+        )
+    chunks = size = checksum = 0
+    for key, chunk in _split(f"snapshot/{manifest.number}", parts):
+        chunks, size, checksum = chunks + 1, size + len(chunk), zlib.crc32(chunk, checksum)
+        yield key, chunk
+    whole = msgspec.structs.replace(manifest, chunks=chunks, size=size, checksum=checksum)
+    yield MANIFEST, msgspec.msgpack.encode(whole)
 
 
 def assemble(records: Records) -> Checkpoint | None:
     """The checkpoint in these live records, if any. It takes their values, so that none is held twice."""
-    records.pop(BARRIER, None)
-    if not records:
-        return None
+    steps = [int(step) for key in records if key.startswith(b"progress/") and (step := key.split(b"/")[1])]
     if MANIFEST not in records:
-        raise CheckpointError("its snapshot has no manifest")
+        if steps:
+            raise CheckpointError("its snapshot has no manifest")
+        return None  # Any chunks are of a first snapshot that was cut short.
     manifest = _decode(records.pop(MANIFEST), Manifest)
-    sections = {name: _join(f"snapshot/{manifest.step}/{name}", records) for name in manifest.checksums}
-    for name, checksum in manifest.checksums.items():
-        if zlib.crc32(sections[name]) != checksum:
-            raise CheckpointError(f"section {name!r} of its snapshot is damaged")
     progress: list[Progress] = []
     while packed := _join(f"progress/{manifest.step + len(progress) + 1}", records):
         progress.append(_decode(packed, Progress))
-    checkpoint = Checkpoint(manifest, sections, progress)
-    steps = [int(key.split(b"/")[1]) for key in records if key.startswith(b"progress/")]
+    checkpoint = Checkpoint(manifest, _snapshot(manifest, records), progress)
     if max(steps, default=0) > checkpoint.latest.step:
         raise CheckpointError(f"its progress record {checkpoint.latest.step + 1} is missing")
     return checkpoint
 
 
-def _split(name: str, value: bytes) -> Iterator[tuple[bytes, bytes]]:
-    for number, start in enumerate(range(0, len(value), CHUNK_BYTES)):
-        yield f"{name}/{number}".encode(), value[start : start + CHUNK_BYTES]
+def _snapshot(manifest: Manifest, records: Records) -> Snapshot:
+    whole, checksum = io.BytesIO(), 0
+    for number in range(manifest.chunks):
+        chunk = records.pop(f"snapshot/{manifest.number}/{number}".encode(), None)
+        if chunk is None:
+            raise CheckpointError(f"its snapshot is damaged: chunk {number} of {manifest.chunks} is missing")
+        checksum = zlib.crc32(chunk, checksum)
+        whole.write(chunk)
+    if checksum != manifest.checksum:
+        raise CheckpointError("its snapshot is damaged: the checksum does not match")
+    if not manifest.chunks:
+        return Snapshot({}, {})
+    whole.seek(0)
+    index = msgspec.msgpack.decode(whole.read(int.from_bytes(whole.read(_INDEX_LENGTH_BYTES))), type=_Index)
+    return Snapshot({name: whole.read(length) for name, length in index.lengths.items()}, index.clocks)
+
+
+def _split(name: str, parts: Iterable[bytes]) -> Iterator[tuple[bytes, bytes]]:
+    keys, chunk = _keys(name), bytearray()
+    for whole in parts:
+        part = memoryview(whole)
+        while len(part) > (room := CHUNK_BYTES - len(chunk)):
+            yield next(keys), b"".join([chunk, part[:room]])
+            chunk, part = bytearray(), part[room:]
+        chunk += part
+    if chunk:
+        yield next(keys), bytes(chunk)
 
 
 def _join(name: str, records: Records) -> bytes:
-    keys = (f"{name}/{number}".encode() for number in itertools.count())
-    return b"".join(records.pop(key) for key in itertools.takewhile(records.__contains__, keys))
+    return b"".join(records.pop(key) for key in itertools.takewhile(records.__contains__, _keys(name)))
+
+
+def _keys(name: str) -> Iterator[bytes]:
+    return (f"{name}/{number}".encode() for number in itertools.count())
 
 
 _Record = TypeVar("_Record", bound=Versioned)

@@ -21,8 +21,8 @@ from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, ConsumerMessage, Message
 
 from topics.connection import Connection, close_or_give_up
+from topics.setup import START_AFRESH
 from worker.app.partition import Fetch
-from worker.app.recovery import START_AFRESH
 
 # An empty fetch is delivered too, as the tick by which a quiet partition flushes.
 POLL_MS = 100
@@ -30,6 +30,8 @@ POLL_MS = 100
 FETCH_RECORDS = 16_384
 FETCH_BYTES = 4 << 20
 SESSION_MS = 6_000
+# How long the group waits for a member that sends heartbeats and is busy, as with a large last snapshot.
+BUSY_MS = 600_000
 
 
 class _FetchThread(driver.AIOKafkaConsumerThread):
@@ -47,7 +49,8 @@ class _FetchThread(driver.AIOKafkaConsumerThread):
             auto_offset_reset="none",
             session_timeout_ms=SESSION_MS,
             heartbeat_interval_ms=SESSION_MS // 6,
-            rebalance_timeout_ms=60_000,
+            rebalance_timeout_ms=BUSY_MS,
+            max_poll_interval_ms=BUSY_MS,
             metadata_max_age_ms=30_000,
             max_partition_fetch_bytes=FETCH_BYTES,
             fetch_max_wait_ms=2 * POLL_MS,

@@ -17,9 +17,9 @@ _Readings = dict[str, tuple[str, Callable[[Partition], float]]]
 
 _GAUGES: _Readings = {
     "lag_records": ("Offsets from the last commit to the end of the input.", lambda p: p.stats.lag),
-    "waiting_posts": ("Posts read that have no outcome yet.", lambda p: p.pipeline.waiting),
-    "streams": ("Streams that have a model.", lambda p: len(p.pipeline.models)),
-    "live_clusters": ("Clusters not ended.", lambda p: sum(m.live for m in p.pipeline.models.values())),
+    "waiting_posts": ("Posts read that have no outcome yet.", lambda p: p.stats.waiting),
+    "streams": ("Streams that have a model.", lambda p: p.stats.streams),
+    "live_clusters": ("Clusters not ended.", lambda p: p.stats.live_clusters),
     "checkpoint_age_seconds": ("Age of the snapshot.", lambda p: time.time() - p.stats.checkpoint_time),
     "checkpoint_bytes": ("Size of the snapshot.", lambda p: p.stats.checkpoint_bytes),
     "recovery_seconds": ("How long the take-over took.", lambda p: p.stats.recovery_seconds),

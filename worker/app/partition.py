@@ -1,27 +1,33 @@
-"""One input partition in its owner's hands: when to feed, flush and snapshot."""
+"""One input partition in its owner's hands: when to feed, flush, commit and snapshot.
 
+The pipeline works in its thread while the step before is committed and a snapshot is sent. It is at most one
+step ahead of Kafka, and nothing that it has done counts until that step's transaction commits.
+"""
+
+import asyncio
 import logging
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Coroutine, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
+import msgspec
 from aiokafka import ConsumerRecord
 
 from topics.connection import Connection
-from worker.app.changelog import Manifest, Progress
+from worker.app.changelog import Progress, Snapshot
 from worker.app.publisher import Publisher
 from worker.app.recovery import Recovered, recover
+from worker.app.schedule import Schedule
 from worker.app.stats import Stats
+from worker.app.sweeper import Sweeper
+from worker.app.thread import in_pipeline_thread
+from worker.pipeline import Output
 
 log = logging.getLogger("pdhp.worker")
 
 QUIET_SECONDS = 0.25
-REPLAY_SECONDS = 3.0
-# A large state waits longer, so that snapshots take at most a twentieth of the worker's time.
-WORK_PER_SNAPSHOT = 20
-# A slow stream would otherwise lean on input so old that retention deletes it.
-SNAPSHOT_AGE_SECONDS = 300.0
+# Kafka closes a segment, and so can compact it, only on a write. It also forgets a producer idle for a week.
+IDLE_SECONDS = 1200.0
 
 
 class Fetch(NamedTuple):
@@ -36,34 +42,51 @@ class Fetch(NamedTuple):
     lag: int = 0
 
 
-@dataclass
-class Unsaved:
-    """The steps since the last snapshot, which a recovery would have to redo."""
+class Background:
+    """One write at a time, beside the clustering. Its error is raised by the next call."""
 
-    seconds: float = 0.0
-    since: float = field(default_factory=time.monotonic)
+    def __init__(self) -> None:
+        self._task: asyncio.Task[None] | None = None
 
-    def is_due(self, snapshot_seconds: float) -> bool:
-        too_long = self.seconds >= max(REPLAY_SECONDS, WORK_PER_SNAPSHOT * snapshot_seconds)
-        return too_long or time.monotonic() - self.since >= SNAPSHOT_AGE_SECONDS
+    @property
+    def busy(self) -> bool:
+        if self._task is not None and self._task.done():
+            self._task.result()
+            self._task = None
+        return self._task is not None
+
+    def start(self, write: Coroutine[Any, Any, None]) -> None:
+        assert not self.busy
+        self._task = asyncio.create_task(write)
+
+    async def finish(self) -> None:
+        if self._task is not None:
+            await self._task
+
+    async def cancel(self) -> None:
+        if self._task is not None:
+            self._task.cancel()
+            await asyncio.gather(self._task, return_exceptions=True)
 
 
 class Partition:
-    """After any exception the pipeline may be ahead of Kafka, and the object must be dropped."""
+    """After any exception the pipeline may be ahead of Kafka, and the object must be closed."""
 
-    def __init__(self, topic: str, partitions: int, publisher: Publisher, state: Recovered) -> None:
+    def __init__(self, publisher: Publisher, state: Recovered, sweeper: Sweeper) -> None:
         self.pipeline = state.pipeline
         self.offset = state.offset
+        """The first input offset that the pipeline has not seen."""
         self.finished = False
-        """All input there is has its outcome."""
-        self.stats = Stats()
-        self._topic = topic
-        self._partitions = partitions
+        """All input there is has its outcome, committed."""
+        self.stats = Stats(checkpoint_time=state.manifest.time, checkpoint_bytes=state.manifest.size)
         self._publisher = publisher
+        self._sweeper = sweeper
+        self._manifest = state.manifest
         self._step = state.step
+        self._schedule = Schedule()
+        self._commit, self._upload = Background(), Background()
         self._waiting_since: float | None = None
-        self._unsaved: Unsaved | None = None
-        self._snapshot_seconds = 0.0
+        self._written = time.monotonic()
 
     @classmethod
     async def resume(
@@ -71,70 +94,132 @@ class Partition:
     ) -> Self:
         began = time.monotonic()
         state = await recover(connection, publisher, given, number, count)
-        partition = cls(connection.submissions_topic, count, publisher, state)
-        partition.stats.recovery_seconds = time.monotonic() - began
-        if state.replayed is None:
+        self = cls(publisher, state, Sweeper(connection, number, count, state.pipeline.unswept))
+        self.stats.recovery_seconds = seconds = time.monotonic() - began
+        self.stats.survey(self.pipeline)
+        if not state.manifest.chunks:
             log.info("partition %d: starting at offset %d", number, state.offset)
-        else:
-            resumed = "partition %d: resumed at offset %d in %.1f s, replaying %d steps"
-            log.info(resumed, number, state.offset, time.monotonic() - began, state.replayed)
-        # The first snapshot fixes the settings. One after a replay keeps repeated crashes from adding up.
-        if state.replayed != 0:
-            await partition._snapshot()
-        return partition
+            await self._write_snapshot(*await self._take_snapshot())  # It fixes the settings.
+            return self
+        replayed = state.step - state.manifest.step
+        resumed = "partition %d: resumed at offset %d in %.1f s, replaying %d steps"
+        log.info(resumed, number, state.offset, seconds, replayed)
+        if replayed:  # Or repeated crashes would add up.
+            self._schedule.note_step(urgent=True)
+        return self
 
     async def advance(self, fetch: Fetch) -> None:
-        """Publish what a fetch settles. It may overlap what was read before, but must leave no gap."""
+        """Start to publish what a fetch settles. It may overlap what was read before, but leaves no gap."""
+        self._publisher.wake()
         if fetch.stop < self.offset:
             return
         records = fetch.records
         if fetch.start < self.offset:
             records = [record for record in records if record.offset >= self.offset]
-        began = time.monotonic()
-        fed = self.pipeline.feed_records(records) if records else None
-        flushed = self.pipeline.flush() if self._has_waited(began) and fetch.caught_up else None
-        if not self.pipeline.waiting:
-            self._waiting_since = None
-        if fetch.stop > self.offset or flushed is not None:
-            self._unsaved = self._unsaved or Unsaved()
-            self._unsaved.seconds += time.monotonic() - began
-            progress = Progress(
-                step=self._step + 1,
-                offset=fetch.stop,
-                records=len(records),
-                fed=None if fed is None else fed.decisions,
-                flushed=None if flushed is None else flushed.decisions,
-            )
-            outputs = [out for out in (fed, flushed) if out is not None]
-            await self._publisher.publish(outputs, progress)
-            self.stats.count(records, outputs, self.pipeline.waiting)
-            self._step, self.offset = progress.step, progress.offset
+        if fetch.stop > self.offset or self._should_flush(fetch):
+            await self._take_step(records, *await in_pipeline_thread(self._work, records, fetch))
+        if self._sweeper.poll():
+            await self._commit.finish()
+            self._schedule.note_step(urgent=True)
+            await self._take_step((), [self._sweeper.corrections()], self._progress(self.offset))
+        if not self._upload.busy and self._schedule.is_due:
+            await self._start_snapshot()
+        if not self._commit.busy and time.monotonic() - self._written >= IDLE_SECONDS:
+            await self._publisher.write_barrier()
+            self._written = time.monotonic()
+        done = fetch.caught_up and not self.pipeline.waiting
+        if done:
+            await self._commit.finish()
+        self.finished = done and not self._sweeper.busy
         self.stats.lag = fetch.lag
-        self.finished = fetch.caught_up and not self.pipeline.waiting
-        if self._unsaved and self._unsaved.is_due(self._snapshot_seconds):
-            await self._snapshot()
+        self.stats.survey(self.pipeline)
+
+    async def rest(self) -> None:
+        """Commit the last step, and write nothing more until the next call of `advance` or `save`."""
+        await self._commit.finish()
+        await self._publisher.rest()
 
     async def save(self) -> None:
         """Leave the next owner nothing to replay. Waiting posts go into the snapshot unflushed."""
-        if self._unsaved:
-            await self._snapshot()
+        self._publisher.wake()
+        await self._upload.finish()
+        if self._schedule.unsaved:
+            await self._start_snapshot()
+            await self._upload.finish()
 
-    def _has_waited(self, now: float) -> bool:
+    async def close(self) -> None:
+        self._sweeper.cancel()
+        await self._commit.cancel()
+        await self._upload.cancel()
+
+    def _should_flush(self, fetch: Fetch) -> bool:
         # Counted from when nothing last waited: the buffer may hold one post while others pass through it.
-        if self._waiting_since is None and self.pipeline.waiting:
-            self._waiting_since = now
-        return self._waiting_since is not None and now - self._waiting_since >= QUIET_SECONDS
+        if not self.pipeline.waiting:
+            self._waiting_since = None
+            return False
+        self._waiting_since = self._waiting_since or time.monotonic()
+        return fetch.caught_up and time.monotonic() - self._waiting_since >= QUIET_SECONDS
 
-    async def _snapshot(self) -> None:
+    def _work(self, records: Sequence[ConsumerRecord], fetch: Fetch) -> tuple[list[Output], Progress]:
+        """Runs in the pipeline's thread."""
         began = time.monotonic()
-        manifest = Manifest(
-            step=self._step, offset=self.offset, topic=self._topic, partitions=self._partitions
+        if records and self._waiting_since is None:
+            self._waiting_since = began
+        fed = self.pipeline.feed_records(records) if records else None
+        flushed = self.pipeline.flush() if self._should_flush(fetch) else None
+        if flushed is not None:
+            self._waiting_since = None
+        outputs = [out for out in (fed, flushed) if out is not None]
+        self._schedule.note_step(time.monotonic() - began, urgent=any(out.forgets for out in outputs))
+        return outputs, msgspec.structs.replace(
+            self._progress(fetch.stop),
+            records=len(records),
+            fed=None if fed is None else fed.decisions,
+            flushed=None if flushed is None else flushed.decisions,
+            clocks=self.pipeline.clocks({outcome.stream for out in outputs for outcome in out.assignments}),
         )
-        sections = self.pipeline.snapshot()
-        await self._publisher.write_snapshot(manifest, sections)
-        self.stats.checkpoint_time, self.stats.checkpoint_bytes = (
-            time.time(),
-            sum(map(len, sections.values())),
+
+    def _progress(self, offset: int) -> Progress:
+        return Progress(self._step + 1, offset, 0, None, None, self.pipeline.waiting, {})
+
+    async def _take_step(
+        self, records: Sequence[ConsumerRecord], outputs: list[Output], progress: Progress
+    ) -> None:
+        async def commit() -> None:
+            await self._publisher.publish(outputs, progress)
+            self._sweeper.note(outputs)
+            self.stats.count(records, outputs, progress.waiting)
+
+        await self._commit.finish()
+        self._commit.start(commit())
+        self._step, self.offset, self._written = progress.step, progress.offset, time.monotonic()
+
+    async def _start_snapshot(self) -> None:
+        taken = await self._take_snapshot()
+        await self._commit.finish()
+        # Tasks start in the order of their creation, so this one begins before the next step's commit.
+        self._upload.start(self._write_snapshot(*taken))
+
+    async def _take_snapshot(self) -> tuple[Snapshot, float]:
+        def take() -> tuple[Snapshot, float]:
+            began = time.thread_time()
+            return Snapshot(self.pipeline.snapshot(), self.pipeline.clocks()), time.thread_time() - began
+
+        self._schedule.note_snapshot()
+        self._manifest = msgspec.structs.replace(
+            self._manifest,
+            number=self._manifest.number + 1,
+            step=self._step,
+            offset=self.offset,
+            waiting=self.pipeline.waiting,
+            time=time.time(),
         )
-        self._unsaved = None
-        self._snapshot_seconds = time.monotonic() - began
+        return await in_pipeline_thread(take)
+
+    async def _write_snapshot(self, snapshot: Snapshot, seconds: float) -> None:
+        manifest, size = self._manifest, sum(map(len, snapshot.sections.values()))
+        await self._publisher.write_snapshot(manifest, snapshot)
+        self._schedule.note_cost(seconds, size)
+        self.stats.snapshots += 1
+        self.stats.snapshot_seconds += seconds
+        self.stats.checkpoint_time, self.stats.checkpoint_bytes = manifest.time, size

@@ -3,14 +3,15 @@
 import asyncio
 import contextlib
 import itertools
-from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from typing import TYPE_CHECKING, Self
 
 import msgspec
 from aiokafka import AIOKafkaProducer, TopicPartition
-from aiokafka.errors import ProducerFenced
+from aiokafka.errors import InvalidProducerIdMapping, InvalidTxnState, ProducerFenced
 
 from topics.connection import Connection
+from topics.records import ClusterEvent
 from topics.sending import KeyValue, send_records
 from worker.app import changelog
 
@@ -18,17 +19,30 @@ if TYPE_CHECKING:
     from worker.pipeline import Output
 
 TRANSACTION_SECONDS = 60
+# A snapshot goes in transactions of 8 MB, so that none nears its timeout and steps commit in between.
+CHUNKS_PER_TRANSACTION = 32
 
 _encode = msgspec.json.Encoder().encode
 
 
+def event_record(event: ClusterEvent) -> KeyValue:
+    return f"{event.stream}/{event.cluster}".encode(), _encode(event)
+
+
 class Publisher:
+    """Transactions take turns, in the order in which they were asked for. After one fails, none follows."""
+
     def __init__(self, connection: Connection, partition: int, producer: AIOKafkaProducer) -> None:
         self._connection = connection
         self._partition = partition
         self._producer = producer
-        self.superseded: set[bytes] = set()
-        """The changelog keys that the next snapshot makes useless."""
+        self._turn = asyncio.Lock()
+        self._resting = False
+        self._failure: BaseException | None = None
+        self._last_written = 0
+        self._offset: int | None = None
+        self._start = 0
+        self._superseded: set[bytes] = set()
 
     @classmethod
     @contextlib.asynccontextmanager
@@ -41,70 +55,112 @@ class Publisher:
         ) as producer:
             yield cls(connection, partition, producer)
 
+    def adopt(self, keys: Iterable[bytes], start: int) -> None:
+        """Go on from a changelog with these live keys, none of which lies before offset `start`."""
+        self._superseded, self._start = set(keys), start
+
     async def write_barrier(self) -> int:
         """The offset of a new last record in the changelog: who reads that far has missed nothing."""
         async with self._transaction():
-            written = await self._producer.send_and_wait(
-                self._connection.changelog_topic, b"", changelog.BARRIER, self._partition
-            )
-        return int(written.offset)
+            await self._log([(changelog.BARRIER, b"")])
+        return self._last_written
 
     async def publish(self, outputs: Sequence["Output"], progress: changelog.Progress) -> None:
         """Commit a step: its output, its progress record and the input offset, or none of them."""
         connection = self._connection
-        records: dict[str, Iterable[KeyValue]] = {
-            connection.assignments_topic: (
-                (outcome.stream.encode(), _encode(outcome)) for out in outputs for outcome in out.assignments
-            ),
-            connection.clusters_topic: (
-                (f"{event.stream}/{event.cluster}".encode(), _encode(event))
-                for out in outputs
-                for event in out.events
-            ),
-            connection.rejected_topic: ((None, _encode(cause)) for out in outputs for cause in out.rejected),
-            connection.changelog_topic: self._noting(changelog.progress_records(progress)),
-        }
+        assignments = (
+            (outcome.stream.encode(), _encode(outcome)) for o in outputs for outcome in o.assignments
+        )
+        noted = changelog.progress_records(progress)
         async with self._transaction():
-            await asyncio.gather(*(self._send(topic, records[topic]) for topic in records))
-            await self._send_offset(progress.offset)
+            self._superseded.update(key for key, _ in noted)
+            self._offset = progress.offset
+            await asyncio.gather(
+                self._send(connection.assignments_topic, assignments),
+                self._send(connection.clusters_topic, (event_record(e) for o in outputs for e in o.events)),
+                self._send(
+                    connection.rejected_topic, ((None, _encode(r)) for o in outputs for r in o.rejected)
+                ),
+                self._log(noted),
+                self._send_offset(),
+            )
 
-    async def write_snapshot(self, manifest: changelog.Manifest, sections: Mapping[str, bytes]) -> None:
-        """Replace the whole checkpoint: chunks, manifest, then tombstones for all that came before."""
-        tombstones = [(key, None) for key in self.superseded if key != changelog.MANIFEST]
-        self.superseded = set()
-        records = itertools.chain(self._noting(changelog.snapshot_records(manifest, sections)), tombstones)
+    async def write_snapshot(self, manifest: changelog.Manifest, snapshot: changelog.Snapshot) -> None:
+        """Replace the checkpoint. Call when its step is committed; later steps may be published meanwhile.
+
+        The last transaction holds the manifest and the tombstones for all that came before it.
+        """
+        superseded, self._superseded = self._superseded - {changelog.BARRIER}, set()
+        start, self._offset = self._last_written, manifest.offset
+        records = changelog.snapshot_records(manifest, snapshot)
+        while part := dict(itertools.islice(records, CHUNKS_PER_TRANSACTION)):
+            async with self._transaction():
+                superseded -= part.keys()
+                self._superseded.update(part)
+                await self._log(part.items())
+                if changelog.MANIFEST in part:
+                    await self._log((key, None) for key in superseded)
+                    self._start = start
+                    await self._send_offset()
+
+    async def erase(self) -> None:
+        """Leave no checkpoint at all."""
         async with self._transaction():
-            await self._send(self._connection.changelog_topic, records)
-            await self._send_offset(manifest.offset)
+            await self._log((key, None) for key in self._superseded)
 
-    def _noting(self, records: Iterable[tuple[bytes, bytes]]) -> Iterator[KeyValue]:
-        for key, value in records:
-            self.superseded.add(key)
-            yield key, value
+    async def rest(self) -> None:
+        """Let the transactions already asked for finish, and hold back any others until `wake`."""
+        if not self._resting:
+            await self._turn.acquire()
+            self._resting = True
+
+    def wake(self) -> None:
+        if self._resting:
+            self._resting = False
+            self._turn.release()
+
+    async def _log(self, records: Iterable[KeyValue]) -> None:
+        end = await send_records(self._producer, self._connection.changelog_topic, self._partition, records)
+        self._last_written = max(self._last_written, end - 1)
 
     async def _send(self, topic: str, records: Iterable[KeyValue]) -> None:
         # An output topic that someone else created may have fewer partitions than the input.
         partitions = len(await self._producer.partitions_for(topic))
         await send_records(self._producer, topic, self._partition % partitions, records)
 
-    async def _send_offset(self, offset: int) -> None:
+    async def _send_offset(self) -> None:
+        # The metadata says where the checkpoint starts, so that a recovery skips what awaits compaction.
         source = TopicPartition(self._connection.submissions_topic, self._partition)
-        await self._producer.send_offsets_to_transaction({source: offset}, self._connection.group)
+        offsets = {source: (self._offset, str(self._start))}
+        await self._producer.send_offsets_to_transaction(offsets, self._connection.group)
 
     @contextlib.asynccontextmanager
     async def _transaction(self) -> AsyncIterator[None]:
         # No abort on failure: the process ends, and the next owner's take-over aborts for it.
-        try:
-            async with asyncio.timeout(TRANSACTION_SECONDS):
-                await self._producer.begin_transaction()
-                yield
-                await self._producer.commit_transaction()
-        except ProducerFenced as error:
-            raise ConnectionError(
+        async with self._turn:
+            if self._failure is not None:
+                raise self._failure
+            try:
+                async with asyncio.timeout(TRANSACTION_SECONDS):
+                    await self._producer.begin_transaction()
+                    yield
+                    await self._producer.commit_transaction()
+            except BaseException as error:
+                self._failure = self._explained(error) or error
+                if self._failure is error:
+                    raise
+                raise self._failure from error
+
+    def _explained(self, error: BaseException) -> ConnectionError | None:
+        fenced = ProducerFenced, InvalidTxnState, InvalidProducerIdMapping
+        if isinstance(error, fenced) or isinstance(error.__cause__, fenced):
+            return ConnectionError(
                 f"this worker stalled, and lost partition {self._partition} to another or to a timeout; "
                 "nothing is lost or repeated, and it can be started again"
-            ) from error
-        except TimeoutError as error:
-            raise ConnectionError(
-                f"Kafka at {self._connection.brokers} finished no transaction in {TRANSACTION_SECONDS} s"
-            ) from error
+            )
+        if isinstance(error, TimeoutError):
+            return ConnectionError(
+                f"Kafka at {self._connection.brokers} finished no transaction in {TRANSACTION_SECONDS} s; "
+                "nothing is lost or repeated, and the worker can be started again"
+            )
+        return None

@@ -1,53 +1,50 @@
 """Rebuilding a partition's pipeline from Kafka alone: load the snapshot, then redo the published steps."""
 
 import bisect
+import time
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
 from topics.connection import Connection
-from worker.app import changelog
-from worker.app.changelog import CheckpointError
+from topics.setup import START_AFRESH
+from worker.app.changelog import CheckpointError, Manifest, Progress, Snapshot
 from worker.app.publisher import Publisher
+from worker.app.reading import Stored, checkpoint_consumer, read_stored
+from worker.app.thread import in_pipeline_thread
 from worker.pipeline import Pipeline
-
-START_AFRESH = "To cluster the topic's posts afresh, start the worker with a new --group"
 
 
 class Recovered(NamedTuple):
     pipeline: Pipeline
+    manifest: Manifest
+    """Of the snapshot that was loaded. It has no chunks where the pipeline is new."""
     step: int
     offset: int
-    replayed: int | None
-    """Steps redone after the snapshot; None where there was no snapshot."""
 
 
 async def recover(
     connection: Connection, publisher: Publisher, given: Mapping[str, Any], partition: int, partitions: int
 ) -> Recovered:
     """The state after the last committed step. Nothing is published on the way."""
-    barrier = await publisher.write_barrier()
     source = TopicPartition(connection.submissions_topic, partition)
-    options = {"group_id": connection.group, "auto_offset_reset": "none", "fetch_max_wait_ms": 10}
-    async with connection.consumer(**options) as consumer:
-        records = await _read_changelog(
-            consumer, TopicPartition(connection.changelog_topic, partition), barrier
-        )
-        publisher.superseded = set(records) - {changelog.BARRIER}
-        consumer.assign([source])
-        first = (await consumer.beginning_offsets([source]))[source]
-        end = (await consumer.end_offsets([source]))[source]
-        committed = await consumer.committed(source)
+    async with checkpoint_consumer(connection) as consumer:
+        stored = await _adopt(connection, consumer, publisher, partition, partitions)
+        checkpoint = stored.checkpoint
         try:
-            checkpoint = changelog.assemble(records)
-            if checkpoint is None:
-                if committed is not None:
-                    raise CheckpointError(f"it is gone, though the group has read to offset {committed}")
-                return Recovered(Pipeline(given, partition, partitions), 0, first, None)
-            _check(checkpoint, source.topic, partitions, range(first, end), committed)
-            pipeline = Pipeline.restore(checkpoint.sections, given, partition, partitions)
-            checkpoint.sections.clear()
+            if stored.problem:
+                raise CheckpointError(stored.problem)
+            if checkpoint is None or not checkpoint.manifest.chunks:
+                start = (
+                    checkpoint.manifest if checkpoint else _first(connection, partitions, stored.held.start)
+                )
+                pipeline = await in_pipeline_thread(Pipeline, given, partition, partitions)
+                return Recovered(pipeline, start, start.step, start.offset)
+            sections = checkpoint.snapshot.sections
+            pipeline = await in_pipeline_thread(Pipeline.restore, sections, given, partition, partitions)
+            sections.clear()
+            consumer.assign([source])
             consumer.seek(source, checkpoint.manifest.offset)
             await _replay(consumer, source, pipeline, checkpoint.progress)
         except ValueError as error:
@@ -55,56 +52,51 @@ async def recover(
                 f"cannot resume partition {partition} from the checkpoint of group {connection.group}: "
                 f"{str(error).rstrip('.')}. {START_AFRESH}"
             ) from error
-    return Recovered(pipeline, checkpoint.latest.step, checkpoint.latest.offset, len(checkpoint.progress))
+    return Recovered(pipeline, checkpoint.manifest, checkpoint.latest.step, checkpoint.latest.offset)
 
 
-async def _read_changelog(consumer: AIOKafkaConsumer, log: TopicPartition, barrier: int) -> changelog.Records:
-    consumer.assign([log])
-    consumer.seek(log, (await consumer.beginning_offsets([log]))[log])
-    live: changelog.Records = {}
-    while await consumer.position(log) <= barrier:
-        for record in (await consumer.getmany(timeout_ms=100)).get(log, ()):
-            if record.value is None:
-                live.pop(record.key, None)
-            else:
-                live[record.key] = record.value
-    return live
-
-
-def _check(
-    checkpoint: changelog.Checkpoint, topic: str, partitions: int, held: range, committed: int | None
+async def install(
+    connection: Connection, partition: int, partitions: int, sections: Mapping[str, bytes], offset: int
 ) -> None:
-    """Refuse a checkpoint that does not fit the input, of which Kafka now has the offsets `held`."""
-    manifest, offset = checkpoint.manifest, checkpoint.latest.offset
-    if manifest.topic != topic:
-        raise CheckpointError(f"it was made from topic {manifest.topic}, not {topic}")
-    if manifest.partitions != partitions:
-        raise CheckpointError(f"{topic} had {manifest.partitions} partitions and now has {partitions}")
-    if held.start > manifest.offset:
-        raise CheckpointError(
-            f"it needs offsets {manifest.offset} to {held.start - 1} of {topic}, which Kafka has deleted "
-            "(raise the topic's retention.ms)"
-        )
-    if held.stop < offset:
-        raise CheckpointError(f"it has read to offset {offset}, but {topic} now ends at {held.stop}")
-    # None is no fault: Kafka forgets the offsets of a group that stays empty for a week.
-    if committed not in (None, offset):
-        raise CheckpointError(
-            f"it has read to offset {offset}, but the group's offset is {committed} "
-            "(if that was reset, set it back)"
-        )
+    """Make a pipeline's sections the partition's first checkpoint, to go on at input `offset`.
+
+    Raises CheckpointError, and fences no worker, if the group has state there already.
+    """
+
+    def refuse_state(stored: Stored) -> None:
+        if stored.problem or (stored.checkpoint and stored.checkpoint.manifest.chunks):
+            raise CheckpointError(
+                f"group {connection.group} already has a checkpoint for partition {partition}. {START_AFRESH}"
+            )
+
+    pipeline = await in_pipeline_thread(Pipeline.restore, sections, {}, partition, partitions)
+    snapshot = Snapshot(dict(sections), pipeline.clocks())
+    async with checkpoint_consumer(connection) as consumer:
+        refuse_state(await read_stored(connection, consumer, partition, partitions, None))
+        async with Publisher.take_over(connection, partition) as publisher:
+            refuse_state(await _adopt(connection, consumer, publisher, partition, partitions))
+            await publisher.write_snapshot(_first(connection, partitions, offset, pipeline.waiting), snapshot)
+
+
+def _first(connection: Connection, partitions: int, offset: int, waiting: int = 0) -> Manifest:
+    return Manifest(0, offset, connection.submissions_topic, partitions, time.time(), waiting)
+
+
+async def _adopt(
+    connection: Connection, consumer: AIOKafkaConsumer, publisher: Publisher, partition: int, partitions: int
+) -> Stored:
+    stored = await read_stored(connection, consumer, partition, partitions, await publisher.write_barrier())
+    publisher.adopt(stored.keys, stored.start)
+    return stored
 
 
 async def _replay(
-    consumer: AIOKafkaConsumer,
-    source: TopicPartition,
-    pipeline: Pipeline,
-    steps: Sequence[changelog.Progress],
+    consumer: AIOKafkaConsumer, source: TopicPartition, pipeline: Pipeline, steps: Sequence[Progress]
 ) -> None:
     ahead: list[ConsumerRecord] = []
     for step in steps:
         while await consumer.position(source) < step.offset:
-            ahead += (await consumer.getmany(timeout_ms=100)).get(source, ())
+            ahead += (await consumer.getmany(timeout_ms=100, max_records=16_384)).get(source, ())
         count = bisect.bisect_left(ahead, step.offset, key=lambda record: record.offset)
         if count != step.records:
             raise CheckpointError(
@@ -112,7 +104,7 @@ async def _replay(
                 "(the topic must not be compacted)"
             )
         if step.fed is not None:
-            pipeline.replay(ahead[:count], step.fed)
+            await in_pipeline_thread(pipeline.replay, ahead[:count], step.fed)
         if step.flushed is not None:
-            pipeline.replay_flush(step.flushed)
+            await in_pipeline_thread(pipeline.replay_flush, step.flushed)
         del ahead[:count]

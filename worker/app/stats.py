@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from worker.pipeline import Output, Record
+from worker.pipeline import Output, Pipeline, Record
 
 LATENCY_BOUNDS = (0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0, 300.0, 3600.0)
+SURVEY_SECONDS = 2.0
 
 
 @dataclass
@@ -55,8 +56,20 @@ class Stats:
     checkpoint_time: float = 0.0
     """When the current snapshot was made, in seconds since 1970."""
     checkpoint_bytes: int = 0
+    waiting: int = 0
+    streams: int = 0
+    live_clusters: int = 0
+    _surveyed: float | None = None
+
+    def survey(self, pipeline: Pipeline) -> None:
+        """Call while the pipeline's thread is not in it. Counting clusters visits every stream."""
+        self.waiting, now = pipeline.waiting, time.monotonic()
+        if self._surveyed is None or now - self._surveyed >= SURVEY_SECONDS:
+            models, self._surveyed = pipeline.models.values(), now
+            self.streams, self.live_clusters = len(models), sum(model.live for model in models)
 
     def count(self, records: Sequence[Record], outputs: Sequence[Output], waiting: int) -> None:
+        self._surveyed = self._surveyed if self.posts else None
         self.records += len(records)
         self.latency.observe(records, waiting)
         for out in outputs:

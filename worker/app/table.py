@@ -23,8 +23,15 @@ log = logging.getLogger("pdhp.worker")
 class _Claim:
     """What a partition ties up from its assignment on."""
 
-    producer: contextlib.AsyncExitStack
+    resources: contextlib.AsyncExitStack
     recovery: asyncio.Task[None]
+
+    async def close(self) -> None:
+        # Before Python 3.12, wait_for can swallow a cancellation.
+        while not self.recovery.done():
+            self.recovery.cancel()
+            await asyncio.wait([self.recovery], timeout=1)
+        await self.resources.aclose()
 
 
 class ModelTable(faust.Table):  # type: ignore[type-arg]
@@ -97,46 +104,50 @@ class ModelTable(faust.Table):  # type: ignore[type-arg]
         """Go into a rebalance with no write under way that a new owner would fence."""
         async with self._busy:
             await self._release(self.recovering)
+            try:
+                if self._open:
+                    await asyncio.gather(*(partition.rest() for partition in self._recovered.values()))
+            except Exception as error:
+                self._open = False
+                self._on_error(error)
 
     async def on_rebalance(
         self, assigned: set[TP], revoked: set[TP], newly_assigned: set[TP], generation_id: int = 0
     ) -> None:
-        """Fence the previous owners. No heartbeats go out meanwhile, so recovery is left to tasks."""
+        """No heartbeats go out until this returns, so all that waits for Kafka is left to tasks."""
         numbers = {tp.partition for tp in assigned}
         # In a generation that we missed, another worker may have advanced any of our partitions.
         kept = numbers if self._generation == generation_id - 1 else set()
         self._generation = generation_id
+        if not self._open:
+            return
         async with self._busy:
-            if not self._open:
-                return
             await self._release(self._claims.keys() - kept)
-            count = await ensure_topics(self.app.connection, changelog=True)
-            await asyncio.gather(*(self._claim(number, count) for number in numbers - self._claims.keys()))
+            for number in numbers - self._claims.keys() if self._open else ():
+                stack = contextlib.AsyncExitStack()
+                self._claims[number] = _Claim(stack, asyncio.create_task(self._recover(stack, number)))
         if not numbers:
             log.info("standing by: other workers hold every partition")
 
-    async def _claim(self, number: int, count: int) -> None:
-        stack = contextlib.AsyncExitStack()
-        publisher = await stack.enter_async_context(Publisher.take_over(self.app.connection, number))
-        self._claims[number] = _Claim(stack, asyncio.create_task(self._recover(publisher, number, count)))
-
-    async def _recover(self, publisher: Publisher, number: int, count: int) -> None:
+    async def _recover(self, stack: contextlib.AsyncExitStack, number: int) -> None:
+        connection = self.app.connection
         try:
-            partition = await Partition.resume(self.app.connection, publisher, self._given, number, count)
+            count = await ensure_topics(connection, changelog=True)
+            publisher = await stack.enter_async_context(Publisher.take_over(connection, number))
+            partition = await Partition.resume(connection, publisher, self._given, number, count)
         except Exception as error:
             self._on_error(error)
         else:
+            stack.push_async_callback(partition.close)
             self._recovered[number] = partition
             self.app.cursors[number] = partition.offset
 
     async def _release(self, numbers: Iterable[int]) -> None:
         claims = {number: self._claims.pop(number) for number in list(numbers)}
-        for number, claim in claims.items():
-            claim.recovery.cancel()
+        await asyncio.gather(*(claim.close() for claim in claims.values()))
+        for number in claims:
             self._recovered.pop(number, None)
             self.app.cursors.pop(number, None)
-        await asyncio.gather(*(claim.recovery for claim in claims.values()), return_exceptions=True)
-        await asyncio.gather(*(claim.producer.aclose() for claim in claims.values()))
 
     async def close(self, save: bool) -> None:
         """Let go of every partition, with a snapshot of each if `save` and no step has failed."""

@@ -60,6 +60,11 @@ class Pipeline:
         """Forgotten posts that published records may still quote. The driver removes those it has swept."""
         return self._partition.forgotten.unswept
 
+    def clocks(self, names: Iterable[str] | None = None) -> dict[str, float]:
+        """The event time that each active stream has reached, or each of those named."""
+        active = self._streams.keys() if names is None else filter(self._streams.__contains__, names)
+        return {name: clock for name in active if (clock := self._streams[name].timeline.clock)}
+
     def feed_records(self, records: Iterable[Record]) -> Output:
         batch, rejected = sort_records(records, self._partition.number, self._partition.count)
         out = Output(rejected=list(rejected.values()), forgets=len(batch.forgets))

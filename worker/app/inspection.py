@@ -1,0 +1,74 @@
+"""A pipeline's condition as seen from outside, with or without a worker running."""
+
+import asyncio
+
+import msgspec
+from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.errors import KafkaError, for_code
+
+from topics.connection import Connection
+from topics.setup import APPEAR_SECONDS, partition_counts
+from worker.app.reading import checkpoint_consumer, held_offsets, read_stored, source_of
+
+
+class PartitionStatus(msgspec.Struct):
+    """Offsets are the submission topic's. Times are in seconds since 1970."""
+
+    partition: int
+    offset: int
+    end: int
+    lag: int
+    waiting: int = 0
+    checkpoint_utc: float | None = None
+    checkpoint_bytes: int = 0
+    steps_to_replay: int = 0
+    clocks: dict[str, float] = {}
+    problem: str | None = None
+
+
+class Status(msgspec.Struct):
+    group: str
+    workers: int
+    partitions: list[PartitionStatus]
+
+
+async def read_status(connection: Connection) -> Status:
+    """Writes nothing and creates no topic."""
+    async with connection.admin() as admin:
+        counts, workers = await partition_counts(admin), await count_workers(admin, connection.group)
+    if not (count := counts.get(connection.submissions_topic)):
+        raise ValueError(f"Kafka at {connection.brokers} has no topic {connection.submissions_topic}")
+    logs, partitions = counts.get(connection.changelog_topic, 0), []
+    async with checkpoint_consumer(connection) as consumer:
+        for number in range(count):
+            if number >= logs:
+                held = await held_offsets(consumer, source_of(connection, number))
+                problem = "it was added after the pipeline's first start" if logs else None
+                partitions.append(PartitionStatus(number, held.start, held.stop, len(held), problem=problem))
+                continue
+            checkpoint, problem, _, _, committed, held = await read_stored(
+                connection, consumer, number, count, barrier=None
+            )
+            offset = checkpoint.latest.offset if checkpoint else committed or held.start
+            status = PartitionStatus(number, offset, held.stop, max(held.stop - offset, 0), problem=problem)
+            if checkpoint and checkpoint.manifest.chunks:
+                manifest, status.clocks = checkpoint.manifest, checkpoint.clocks
+                status.checkpoint_utc, status.checkpoint_bytes = manifest.time, manifest.size
+                status.waiting, status.steps_to_replay = checkpoint.latest.waiting, len(checkpoint.progress)
+            partitions.append(status)
+    return Status(connection.group, workers, partitions)
+
+
+async def count_workers(admin: AIOKafkaAdminClient, group: str) -> int:
+    deadline = asyncio.get_running_loop().time() + APPEAR_SECONDS
+    while True:
+        try:
+            (reply,) = await admin.describe_consumer_groups([group])
+            (described,) = reply.to_object()["groups"]
+            if described["error_code"]:
+                raise for_code(described["error_code"])(f"cannot describe group {group}")
+            return len(described["members"])
+        except KafkaError as error:  # A new or restarted cluster takes a moment to have a coordinator.
+            if not error.retriable or asyncio.get_running_loop().time() > deadline:
+                raise
+        await asyncio.sleep(0.2)

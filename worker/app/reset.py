@@ -1,0 +1,116 @@
+"""Discarding a pipeline's state, so that the next worker starts anew at a chosen place in the input."""
+
+import asyncio
+import time
+from typing import Literal, NamedTuple
+
+import msgspec
+from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka.admin import NewPartitions
+
+from topics.connection import Connection
+from topics.records import ClusterEvent
+from topics.sending import send_records
+from topics.setup import APPEAR_SECONDS, ensure_topics, partition_counts
+from worker.app.changelog import Manifest, Snapshot
+from worker.app.inspection import Status, count_workers, read_status
+from worker.app.publisher import Publisher, event_record
+from worker.app.reading import checkpoint_consumer, held_offsets, live_records, source_of
+
+Start = Literal["earliest", "latest"] | float
+"""A number is a Kafka record time, in seconds since 1970."""
+
+
+class Plan(NamedTuple):
+    """`offsets` has each partition's new start."""
+
+    status: Status
+    offsets: list[int]
+
+    @property
+    def repeated(self) -> int:
+        return sum(
+            max(p.offset - new, 0) for p, new in zip(self.status.partitions, self.offsets, strict=True)
+        )
+
+    @property
+    def passed_over(self) -> int:
+        return sum(
+            max(new - p.offset, 0) for p, new in zip(self.status.partitions, self.offsets, strict=True)
+        )
+
+
+async def plan_reset(connection: Connection, start: Start) -> Plan:
+    status = await read_status(connection)
+    _refuse_workers(connection, status.workers)
+    async with checkpoint_consumer(connection) as consumer:
+        sources = [source_of(connection, p.partition) for p in status.partitions]
+        return Plan(status, [await _offset_at(consumer, source, start) for source in sources])
+
+
+async def reset(connection: Connection, offsets: list[int]) -> int:
+    """Returns how many clusters were ended. A reset that is cut short can be run again."""
+    count = len(offsets)
+    async with connection.admin() as admin:
+        _refuse_workers(connection, await count_workers(admin, connection.group))
+        if 0 < (await partition_counts(admin)).get(connection.changelog_topic, 0) < count:
+            await admin.create_partitions({connection.changelog_topic: NewPartitions(count)})
+            async with asyncio.timeout(APPEAR_SECONDS):
+                while (await partition_counts(admin))[connection.changelog_topic] < count:
+                    await asyncio.sleep(0.05)
+        await ensure_topics(connection, changelog=True)
+        counts = await partition_counts(admin)
+    # The changelog has more partitions than the input if that was made again with fewer.
+    for number in range(counts[connection.changelog_topic]):
+        async with Publisher.take_over(connection, number) as publisher:
+            log = TopicPartition(connection.changelog_topic, number)
+            keys = await _read_all(connection, log, await publisher.write_barrier() + 1)
+            publisher.adopt(keys, 0)
+            if number < count:
+                empty = Manifest(0, offsets[number], connection.submissions_topic, count, time.time())
+                await publisher.write_snapshot(empty, Snapshot({}, {}))
+            else:
+                await publisher.erase()
+    return sum(
+        [await _end_clusters(connection, number) for number in range(counts[connection.clusters_topic])]
+    )
+
+
+def _refuse_workers(connection: Connection, workers: int) -> None:
+    if workers:
+        raise ValueError(
+            f"group {connection.group} has {workers} worker(s): stop them first. "
+            "One that was killed is counted for 6 s more"
+        )
+
+
+async def _offset_at(consumer: AIOKafkaConsumer, source: TopicPartition, start: Start) -> int:
+    held = await held_offsets(consumer, source)
+    if isinstance(start, str):
+        return held.start if start == "earliest" else held.stop
+    found = (await consumer.offsets_for_times({source: max(int(start * 1000), 0)}))[source]
+    return held.stop if found is None else min(int(found.offset), held.stop)
+
+
+async def _read_all(
+    connection: Connection, part: TopicPartition, end: int | None = None
+) -> dict[bytes, bytes]:
+    async with checkpoint_consumer(connection) as consumer:
+        consumer.assign([part])
+        held = await held_offsets(consumer, part)
+        return await live_records(consumer, part, range(held.start, end or held.stop))
+
+
+async def _end_clusters(connection: Connection, number: int) -> int:
+    """No model will ever end the live clusters, so subscribers would keep them for good."""
+    topic, ended = connection.clusters_topic, []
+    for value in (await _read_all(connection, TopicPartition(topic, number))).values():
+        try:
+            event = msgspec.json.decode(value, type=ClusterEvent)
+        except msgspec.DecodeError:
+            continue  # another program's record
+        if event.is_live:
+            ended.append(msgspec.structs.replace(event, event="ended", intensity=0.0, forgotten=None))
+    async with connection.producer() as producer:
+        await send_records(producer, topic, number, map(event_record, ended))
+    return len(ended)

@@ -1,0 +1,50 @@
+"""When a partition's next snapshot is due."""
+
+import time
+
+REPLAY_SECONDS = 3.0
+# A large state waits longer, so that snapshots take at most a twentieth of the worker's time.
+WORK_PER_SNAPSHOT = 20
+# A slow stream would otherwise lean on input so old that retention deletes it.
+SNAPSHOT_AGE_SECONDS = 300.0
+# Sending runs beside the steps and cannot be timed apart from them, so it is charged by size.
+SEND_BYTES_PER_SECOND = 200e6
+
+
+class Schedule:
+    """Follows the steps since the last snapshot, which a recovery would have to redo."""
+
+    def __init__(self) -> None:
+        self._cost = 0.0
+        self._last = time.monotonic()
+        self._since: float | None = None
+        self._work = 0.0
+        self._urgent = False
+
+    @property
+    def unsaved(self) -> bool:
+        return self._since is not None
+
+    @property
+    def is_due(self) -> bool:
+        if self._since is None:
+            return False
+        now, pause = time.monotonic(), WORK_PER_SNAPSHOT * self._cost
+        return (
+            self._work >= max(REPLAY_SECONDS, pause)
+            or now - self._since >= SNAPSHOT_AGE_SECONDS
+            or (self._urgent and now - self._last >= pause)
+        )
+
+    def note_step(self, seconds: float = 0.0, urgent: bool = False) -> None:
+        """An `urgent` step is saved as soon as the snapshots' share of time allows."""
+        self._since = self._since or time.monotonic()
+        self._work += seconds
+        self._urgent |= urgent
+
+    def note_cost(self, seconds: float, size: int) -> None:
+        """Of the last snapshot: the processor time that taking it took, and its bytes."""
+        self._cost = seconds + size / SEND_BYTES_PER_SECOND
+
+    def note_snapshot(self) -> None:
+        self._last, self._since, self._work, self._urgent = time.monotonic(), None, 0.0, False

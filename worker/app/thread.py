@@ -1,0 +1,18 @@
+"""The one thread in which pipelines work, so that the event loop is free to publish and to keep the group.
+
+There is only one because pipelines share their tokenisers, and more would only queue for the interpreter.
+"""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar, TypeVarTuple
+
+_Result = TypeVar("_Result")
+_Args = TypeVarTuple("_Args")
+
+_executor = ThreadPoolExecutor(1, thread_name_prefix="pipeline")
+
+
+async def in_pipeline_thread(function: Callable[[*_Args], _Result], *args: *_Args) -> _Result:
+    return await asyncio.get_running_loop().run_in_executor(_executor, function, *args)
