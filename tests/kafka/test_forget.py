@@ -103,7 +103,8 @@ async def test_forgotten_posts_stay_gone_through_a_crash_a_repeat_and_compaction
             await asyncio.sleep(0.2)
 
 
-async def test_a_sweep_corrects_its_own_current_records_and_none_renewed_meanwhile(connection):
+async def test_a_sweep_corrects_its_own_current_records_and_none_renewed_meanwhile(connection, monkeypatch):
+    monkeypatch.setattr("worker.app.sweeper.REST_PER_SWEEP", 0)
     ours, theirs = (next(name for name in "abcdefgh" if home_partition(name, 2) == n) for n in (0, 1))
     posts = [RecentPost("x", 2, "Secret", None, None), RecentPost("y", 1, "Kept", None, None)]
 
@@ -122,19 +123,27 @@ async def test_a_sweep_corrects_its_own_current_records_and_none_renewed_meanwhi
     unswept = ["x"]
     sweeper = Sweeper(connection, 0, 2, unswept)
     assert not sweeper.poll()
-    unswept.append("z")
+    unswept.append("y")
     sweeper.note([Output(events=[event("ended", "renewed", stream=ours)], forgets=1)])
     while not sweeper.poll():
         await asyncio.sleep(0.01)
-    events = sweeper.corrections().events
+    corrections = sweeper.corrections()
+    events = corrections.events
     assert [(e.cluster, e.event, e.into) for e in events] == [
         ("live", "updated", None),
         ("merged", "merged", "live"),
     ]
     assert all((e.headline, e.posts, e.forgotten) == ("Kept", posts[1:], ["x"]) for e in events)
-    assert unswept == ["z"]
+    assert unswept == ["y"]
 
+    assert not sweeper.poll()
+    await asyncio.sleep(0.3)  # a slow commit
     await publish(connection, *events)
+    sweeper.note([corrections])
+    while not sweeper.poll():
+        await asyncio.sleep(0.01)
+    [second] = [each for each in sweeper.corrections().events if each.cluster == "live"]
+    assert (second.headline, second.posts, second.forgotten) == (None, [], ["y"])
     async with subscribe(connection) as subscriber:
         assert (await subscriber.catch_up()).live[ours, "live"].headline == "Kept"
 

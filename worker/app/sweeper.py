@@ -99,21 +99,26 @@ class Sweeper:
         self._committed = len(unswept)
         self._sweep: _Sweep | None = None
         self._rests_until = 0.0
+        self._uncommitted: Output | None = None
 
     @property
     def busy(self) -> bool:
         return bool(self._unswept)
 
     def note(self, outputs: Iterable[Output]) -> None:
-        """Call with each step's outputs, once they are committed."""
+        """Call with each step's outputs, corrections too, once they are committed."""
         for output in outputs:
+            if output is self._uncommitted:
+                self._uncommitted = None
             self._committed += output.forgets
             if self._sweep is not None:
                 self._sweep.renewed.update(event.key for event in output.events)
 
     def poll(self) -> bool:
         """Start a sweep if one is due, and say whether `corrections` are ready."""
-        if self._sweep is None and self._committed and (now := time.monotonic()) >= self._rests_until:
+        # A search must see the last corrections, or its own would put back what those took out.
+        idle = self._sweep is None and self._uncommitted is None
+        if idle and self._committed and (now := time.monotonic()) >= self._rests_until:
             search = asyncio.create_task(_search(*self._place, set(self._unswept[: self._committed])))
             self._sweep = _Sweep(search, self._committed, now, set())
         return self._sweep is not None and self._sweep.search.done()
@@ -126,7 +131,8 @@ class Sweeper:
         del self._unswept[: sweep.requests]
         self._committed -= sweep.requests
         self._sweep, self._rests_until = None, now + REST_PER_SWEEP * (now - sweep.began)
-        return Output(events=events)
+        self._uncommitted = Output(events=events)
+        return self._uncommitted
 
     def cancel(self) -> None:
         if self._sweep is not None:
