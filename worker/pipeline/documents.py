@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from pdhp.settings import Settings
 from pdhp.reader import Document, reader
+from pdhp.settings import Settings
 from topics.records import Post
 from worker.pipeline.buffer import Entry
 from worker.pipeline.stream import Stream

@@ -6,9 +6,9 @@ from itertools import pairwise
 import msgspec
 
 from pdhp import Model
+from pdhp.reader import Document
 from pdhp.results import Update
 from pdhp.settings import Settings
-from pdhp.reader import Document
 from topics.records import Assignment, Post
 from worker.pipeline.buffer import Entry
 from worker.pipeline.decisions import Step, Tape
