@@ -3,6 +3,7 @@ import re
 import signal
 import socket
 import subprocess
+import urllib.request
 
 import pytest
 
@@ -15,13 +16,18 @@ from worker.demo.headlines import generate
 def demo(tmp_path, dead_brokers):
     """Starts the demo where no Docker engine answers, and checks that it leaves no file."""
 
-    def start(*args, **variables):
+    def start(*args, terminal=None, **variables):
         apart = {
             "TMPDIR": str(tmp_path),
             "DOCKER_HOST": f"tcp://{dead_brokers}",
             "PDHP_BROKERS": dead_brokers,
         }
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        pipes = {
+            "stdin": terminal,
+            "stdout": subprocess.PIPE,
+            "stderr": terminal or subprocess.PIPE,
+            "text": True,
+        }
         return subprocess.Popen([*PDHP, "demo", *args], env=os.environ | apart | variables, **pipes)
 
     yield start
@@ -47,7 +53,22 @@ def test_through_kafka_it_shows_the_stories(demo, java):
     out, err = process.communicate()
     assert process.returncode == 0, err
     assert all(name in out for name in ("Keshavi", "Marovia", "Orlmouth", "Issara", "Quillbox"))
+    assert "The page at http://127.0.0.1:" in err
     assert_stopped(err)
+
+
+@pytest.mark.parametrize("key", ["Enter", "Ctrl-C"])
+def test_on_a_terminal_the_page_stays_up_until_a_key(demo, key):
+    keyboard, terminal = os.openpty()
+    process = demo(CLEAN, "--kafka", "none", terminal=terminal)
+    os.close(terminal)
+    with os.fdopen(keyboard) as screen:
+        address = next(found[0] for line in screen if (found := re.search(r"http://\S+", line)))
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(address) as page:
+            assert b"Main stories" in page.read()
+        os.write(keyboard, b"\n") if key == "Enter" else process.send_signal(signal.SIGINT)
+        process.communicate(timeout=60)
+    assert process.returncode == 0
 
 
 def test_ctrl_c_cleans_up(demo, java):

@@ -67,7 +67,7 @@ function showControls(overview, state) {
   const totals = `${counted(overview.posts, "post")} in ${counted(overview.clusters, "story", "stories")}`;
   update("lede", [totals, overview.start_utc, overview.end_utc], () => {
     byId("period").textContent = overview.clusters ? period(overview.start_utc, overview.end_utc) : "";
-    byId("totals").textContent = overview.clusters ? `${totals}, up to ${moment(overview.end_utc)} UTC` : "";
+    byId("totals").textContent = overview.clusters ? totals + (source.live ? `, up to ${timeOfDay(overview.end_utc)} UTC` : "") : "";
   });
 }
 
