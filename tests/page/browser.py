@@ -17,7 +17,7 @@ FLAGS = [
 ]
 HOSTILE = "</script><!--<script>document.title='owned'</script><img src=x onerror=alert(1)> $script zebra"
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=45_000)
 
 
 @contextlib.asynccontextmanager

@@ -50,7 +50,10 @@ def _in_docker(say: Callable[[str], None]) -> Iterator[str]:
             raise KafkaUnavailable("no Docker engine answers") from None
         say("Starting Kafka in Docker.")
         try:
-            container = KafkaContainer().with_kraft()
+            container = KafkaContainer("confluentinc/cp-kafka:8.2.0").with_kraft()
+            # With the default of three replicas, one broker could start no transaction.
+            for setting in "REPLICATION_FACTOR", "MIN_ISR":
+                container.with_env(f"KAFKA_TRANSACTION_STATE_LOG_{setting}", "1")
             # Docker publishes a port on every interface unless told otherwise, and this broker has no login.
             loopback: Any = ("127.0.0.1", None)  # the Docker SDK's form; testcontainers hands it on
             container.ports = dict.fromkeys(container.ports, loopback)

@@ -19,8 +19,10 @@ def generate(seed: int = 0) -> list[Post]:
     """The posts in time order. Those of a story carry its name as their label."""
     phrases = tomllib.loads(resources.files(__package__).joinpath("headlines.toml").read_text("utf-8"))
     rng = random.Random(seed)
-    posts = [post for story in phrases["story"] for post in _story(story, rng)]
+    posts = [post for story in phrases["story"] for post in _story(story, phrases["one_off"]["words"], rng)]
     posts += [_one_off(phrases["one_off"], rng) for _ in range(ONE_OFFS)]
+    # It stops while stories still break, as a live stream would.
+    posts = [post for post in posts if post.created_utc < START + DAYS * 86_400]
     posts.sort(key=time_order)
     for number, post in enumerate(posts):
         post.id = f"demo{number:04}"
@@ -28,13 +30,18 @@ def generate(seed: int = 0) -> list[Post]:
     return posts
 
 
-def _story(story: dict[str, Any], rng: random.Random) -> list[Post]:
+def _story(story: dict[str, Any], words: dict[str, str], rng: random.Random) -> list[Post]:
     """Each turn of a story brings a burst of posts, most within hours and some the next day."""
-    posts = []
+    posts, titles = [], set()
     for turn in story["turns"]:
         for _ in range(turn["posts"]):
             hours = story["hour"] + turn["after"] + rng.expovariate(1 / rng.choices((1.5, 8), (4, 1))[0])
             title = _CHOICE.sub(lambda match: rng.choice(match[1].split("|")), rng.choice(turn["titles"]))
+            # A few repeats stay reposts. The others get a dateline.
+            if title in titles and rng.random() > 0.15:
+                town = "".join(rng.choice(words[part].split(", ")) for part in ("town_start", "town_end"))
+                title += f" ({town})"
+            titles.add(title)
             posts.append(Post("", START + int(hours * 3600), title, story["subreddit"], label=story["name"]))
     return posts
 

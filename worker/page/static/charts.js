@@ -89,7 +89,7 @@ function withTip(names, colours) {
   return { cursor: { y: false, drag: { x: false }, points: { show: false } }, hooks: { setCursor: [follow] } };
 }
 
-// Names each peak with a flag, at the lowest place that covers no other flag, pole or taller curve.
+// Names each peak with a flag, at the nearest place that hides no other flag, and the fewest poles and peaks.
 function plantFlags(plot, stories) {
   const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
   const peaks = stories.map((story, place) => {
@@ -105,21 +105,23 @@ function plantFlags(plot, stories) {
     plot.over.append(coloured(flag, story.colour));
     const width = flag.offsetWidth;
     const spots = [];
-    for (let top = y - FLAG_HEIGHT - 2; top > -FLAG_HEIGHT; top -= 6) {
-      spots.push(...[x, x - width].map((left) => ({ left, right: left + width, top, bottom: top + FLAG_HEIGHT })));
-    }
+    const offer = (top) => spots.push(...[x, x - width].map((left) => ({ left, right: left + width, top, bottom: top + FLAG_HEIGHT })));
+    for (let top = y - FLAG_HEIGHT - 2; top > -FLAG_HEIGHT; top -= 6) offer(top);
+    for (let top = y - FLAG_HEIGHT + 4; top < plot.over.clientHeight - 2 * FLAG_HEIGHT; top += 6) offer(top);
     const pole = (spot) => ({ left: x - 1, right: x + 1, top: spot.top, bottom: y });
     const free = spots.filter((spot) => spot.left > -8 && spot.right < plot.over.clientWidth + 8 && !flags.some((other) => overlap(spot, other)));
-    const clear = (spot) =>
-      ![...poles, ...peaks].some((other) => other !== peaks[place] && overlap(spot, other)) && !flags.some((other) => overlap(pole(spot), other));
-    const spot = free.find(clear) ?? free[0];
+    const cost = (spot) =>
+      [...poles, ...peaks].filter((other) => other !== peaks[place] && overlap(spot, other)).length +
+      flags.filter((other) => overlap(pole(spot), other)).length +
+      (spot.bottom > y ? 1.5 : 0);
+    const [spot] = free.sort((a, b) => cost(a) - cost(b));
     if (!spot) return flag.remove();
     flags.push(spot);
     poles.push(pole(spot));
     flag.classList.toggle("left", spot.left < x);
     Object.assign(flag.style, { left: `${spot.left}px`, top: `${spot.top}px` });
     const line = coloured(element("div", { className: "pole" }), story.colour);
-    Object.assign(line.style, { left: `${x - 0.5}px`, top: `${spot.top}px`, height: `${y - spot.top}px` });
+    Object.assign(line.style, { left: `${x - 0.5}px`, top: `${spot.top}px`, height: `${Math.max(y - spot.top, FLAG_HEIGHT - 3)}px` });
     plot.over.prepend(line);
   });
 }
