@@ -9,16 +9,18 @@ from contextlib import ExitStack
 from itertools import chain
 from typing import Any
 
-from pdhp.settings import Settings
 from pdhp.reader import reader
+from pdhp.settings import Settings
 from pdhp.words import SPELT
 from topics.parsing import is_placeholder
 from topics.reading import Input, ReadOptions, Report, open_input
 from topics.records import Post
+from worker.outputs import whole_file
 from worker.pipeline import Pipeline
 from worker.pipeline.buffer import DEPTH
 from worker.pipeline.documents import documents_of
 from worker.results import Results, Wanted
+from worker.state_file import write_state
 from worker.stream_languages import split_given
 
 _TRICKLE_SECONDS = 0.5
@@ -66,6 +68,9 @@ def cluster_files(files: Sequence[str], reading: ReadOptions, given: dict[str, A
         stack.callback(gc.set_threshold, *gc.get_threshold())
         gc.set_threshold(100_000)
 
+        if wanted.save_state == "-" and sys.stdout.isatty():
+            raise ValueError("the state is not for a terminal: name a file with --save-state")
+        state = stack.enter_context(whole_file(wanted.save_state)) if wanted.save_state else None
         results = Results(wanted, stack)
         # A bar would be drawn over the lines that go to the same terminal.
         to_terminal = "-" in (wanted.output, wanted.clusters) and sys.stdout.isatty()
@@ -77,4 +82,6 @@ def cluster_files(files: Sequence[str], reading: ReadOptions, given: dict[str, A
             results.add(pipeline.feed(batch, time.time()) if batch else pipeline.flush())
         results.add(pipeline.flush())
         results.finish(pipeline.settings)
+        if state is not None:
+            write_state(state, pipeline.snapshot())
     report.console.out(report.summary(), results.summary(time.monotonic() - started), sep="\n")

@@ -22,6 +22,7 @@ class Wanted(NamedTuple):
     output_format: str | None = None
     titles: bool = False
     resolve_merges: bool = False
+    save_state: str | None = None
 
 
 class Results:

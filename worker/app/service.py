@@ -5,6 +5,7 @@ import contextlib
 import gc
 import logging
 from collections.abc import AsyncIterable, Mapping
+from pathlib import Path
 from typing import Any
 
 from aiokafka.errors import BrokerResponseError, GroupAuthorizationFailedError, KafkaError
@@ -15,6 +16,7 @@ from topics.records import Post
 from topics.setup import ensure_topics
 from worker import web
 from worker.app.faust_overrides import App, Fetches
+from worker.app.handover import hand_over
 from worker.app.metrics import WorkerMetrics
 from worker.app.partition import Fetch
 from worker.app.table import ModelTable
@@ -98,8 +100,13 @@ class Worker:
             return "joining the group"
         return "recovering" if self.models.recovering else None
 
-    async def run(self, address: web.Address | None = None, partitions: int = 1) -> None:
-        """Serve HTTP at `address`, if any. `partitions` applies if the submission topic has to be created."""
+    async def run(
+        self, address: web.Address | None = None, partitions: int = 1, state: Path | None = None
+    ) -> None:
+        """Serve HTTP at `address`, if any. `partitions` applies if the submission topic has to be created.
+
+        `state` is a file of `pdhp run`'s, from which partitions with no checkpoint start.
+        """
         found = await ensure_topics(self._connection, partitions, changelog=True)
         if partitions not in (1, found):
             log.warning("--partitions is ignored: the submission topic exists, and has %d", found)
@@ -111,6 +118,8 @@ class Worker:
                 await stack.enter_async_context(web.serving(site, address))
             # In a thread, since compiling takes longer than a health check waits.
             await asyncio.to_thread(_load_compiled_code, self._given)
+            if state is not None:
+                await hand_over(self._connection, state, self._given, found)
             await self._work()
 
     async def _on_assigned(self, *args: Any, **kwargs: Any) -> None:
@@ -157,9 +166,14 @@ class Worker:
 
 
 async def run_worker(
-    connection: Connection, given: Mapping[str, Any], stop_at_end: bool, address: web.Address, partitions: int
+    connection: Connection,
+    given: Mapping[str, Any],
+    stop_at_end: bool,
+    address: web.Address,
+    partitions: int,
+    state: Path | None,
 ) -> None:
     """Run a worker as this process's job."""
     worker = Worker(connection, given, stop_at_end)
     stop_on_signal(worker.stop)
-    await worker.run(address, partitions)
+    await worker.run(address, partitions, state)

@@ -34,6 +34,7 @@ _FILE = click.Path(dir_okay=False, allow_dash=True, readable=False, writable=Tru
 )
 @click.option("--clusters", type=_FILE, help="Write cluster events here; also as .csv or .parquet.")
 @click.option("--report", type=_FILE, help="Write the stories here as one HTML page.")
+@click.option("--save-state", type=_FILE, help="Write the final state here, for `pdhp worker --from-state`.")
 @model_options
 @stream_language_option
 def command(files: tuple[str, ...], reading: ReadOptions, given: dict[str, Any], **wanted: Any) -> None:
@@ -41,11 +42,13 @@ def command(files: tuple[str, ...], reading: ReadOptions, given: dict[str, Any],
 
     Writes each post's assignment as a line of JSON. FILE is - for standard input.
     """
-    names = {option: wanted[option] for option in ("output", "clusters", "report") if wanted[option]}
+    names = {
+        option: wanted[option] for option in ("output", "clusters", "report", "save_state") if wanted[option]
+    }
     places = {option: name if name == "-" else Path(name).resolve() for option, name in names.items()}
     for one, other in combinations(places, 2):
         if places[one] == places[other]:
-            raise click.UsageError(f"--{one} and --{other} name the same file")
+            raise click.UsageError(f"--{one} and --{other} name the same file".replace("_", "-"))
     for place in places.values():
         if isinstance(place, Path):
             refuse_overwrite(place, files)

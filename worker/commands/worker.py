@@ -1,6 +1,7 @@
 """`pdhp worker`: the pipeline between Kafka topics."""
 
 import asyncio
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -17,12 +18,22 @@ if TYPE_CHECKING:
 
 @click.command("worker")
 @click.option("--stop-at-end", is_flag=True, help="Exit once every post in the topic has its outcome.")
+@click.option(
+    "--from-state",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Go on from a file of `pdhp run --save-state`, unless the group has a checkpoint.",
+)
 @connection_options
 @service_options
 @model_options
 @stream_language_option
 def command(
-    connection: Connection, given: dict[str, Any], stop_at_end: bool, address: "Address", partitions: int
+    connection: Connection,
+    given: dict[str, Any],
+    stop_at_end: bool,
+    address: "Address",
+    partitions: int,
+    from_state: Path | None,
 ) -> None:
     """Cluster the submission topic, exactly once.
 
@@ -31,4 +42,4 @@ def command(
     """
     from worker.app.service import run_worker
 
-    asyncio.run(run_worker(connection, given, stop_at_end, address, partitions))
+    asyncio.run(run_worker(connection, given, stop_at_end, address, partitions, from_state))
