@@ -30,7 +30,7 @@ def main() -> None:
         posts.write_bytes(msgspec.json.Encoder().encode_lines(generate()))
         cluster_files([str(posts)], ReadOptions(), {}, Wanted(str(output), report=str(report)))
         browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", *OFFLINE])
-        page = browser.new_page(viewport={"width": 1200, "height": 752}, device_scale_factor=1.5)
+        page = browser.new_page(viewport={"width": 1200, "height": 776}, device_scale_factor=1.5)
         page.goto(report.as_uri())
         page.wait_for_selector(".flag")
         picture = Image.open(io.BytesIO(page.screenshot())).convert("RGB")

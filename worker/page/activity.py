@@ -10,7 +10,7 @@ from worker.page.stories import HOUR, Times
 
 DAY = 24 * HOUR
 LATELY = 6 * HOUR
-_BINS = 200
+_BINS = (48, 200)
 _STEPS = (60, 300, 900, 1800, HOUR, 2 * HOUR, 3 * HOUR, 4 * HOUR, 6 * HOUR, 12 * HOUR, DAY)
 
 
@@ -45,9 +45,10 @@ def rise(times: Times, now: float) -> float:
     return _beyond_usual(times, posts, LATELY) * freshness
 
 
-def step_for(seconds: float) -> int:
-    """A round width of bin that cuts this much time into at most 200."""
-    return next((step for step in _STEPS if step * _BINS >= seconds), math.ceil(seconds / _BINS / DAY) * DAY)
+def step_for(seconds: float, posts: int) -> int:
+    """A round width of bin for this much time. Few posts get wide bins, or each would be a spike."""
+    bins = min(max(posts // 6, _BINS[0]), _BINS[1])
+    return next((step for step in _STEPS if step * bins >= seconds), math.ceil(seconds / bins / DAY) * DAY)
 
 
 def series(start: float, step: float, values: Times) -> dict[str, Any]:

@@ -9,10 +9,12 @@ import gc
 import os
 import pickle
 import sys
+import threading
 from typing import Any
 
 import msgspec
 
+import pdhp
 from pdhp.settings import Settings
 from topics.client import subscribe
 from topics.connection import Connection
@@ -33,6 +35,11 @@ def answer(stories: Stories, settings: Settings, view: str, query: dict[str, Any
     return (200, Views(stories).detail(story, settings)) if story else (404, {"error": "no such cluster"})
 
 
+def _load_compiled_code() -> None:
+    """So that the first story to be opened does not wait for Numba."""
+    pdhp.intensity_curve(Settings.of(kernel_means=[1]), [1], [0], [0])
+
+
 class Reader:
     def __init__(self) -> None:
         self._stories: Stories | None = None
@@ -48,6 +55,7 @@ class Reader:
                         self._why_not = _LOADING
                         stories.add(*changes)
                     self._stories = stories
+                    threading.Timer(0.5, _load_compiled_code).start()
                     async for changes in subscriber.changes():
                         stories.add(*changes)
             except (ConnectionError, ValueError) as error:
@@ -61,6 +69,12 @@ class Reader:
         sys.stdout.buffer.flush()
 
 
+def _die(following: asyncio.Task[None]) -> None:
+    """A view that has stopped changing must not be served. The next question starts a new process."""
+    print(f"the page's reader failed: {following.exception()!r}", file=sys.stderr, flush=True)
+    os._exit(1)
+
+
 async def _serve() -> None:
     def receive() -> Any:
         try:
@@ -70,7 +84,7 @@ async def _serve() -> None:
 
     reader = Reader()
     following = asyncio.create_task(reader.follow(receive()))
-    following.add_done_callback(lambda task: (sys.stderr.write(f"page: {task.exception()!r}\n"), os._exit(1)))
+    following.add_done_callback(_die)
     while True:
         reader.reply(await asyncio.to_thread(receive))
 

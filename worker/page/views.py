@@ -59,7 +59,8 @@ class Views:
             if hours is not None:
                 self._start = max(self._start, self._end - hours * HOUR)
             self._start = min(self._start, self._end - 60)
-        self._step = activity.step_for(self._end - self._start)
+        sizes = (story.size for story in self._chosen if story.latest.last_utc >= self._start)
+        self._step = activity.step_for(self._end - self._start, sum(heapq.nlargest(10, sizes)))
 
     def overview(self) -> Answer:
         stories = self._stories

@@ -46,7 +46,11 @@ function showStatus(text, kind) {
 }
 
 function showOnly(id) {
-  for (const part of ["notice", "results", "overview"]) byId(part).hidden = part !== id;
+  for (const part of ["notice", "results", "overview"]) {
+    byId(part).hidden = part !== id;
+    // A hidden part is not kept up to date, and must not hold on to a post that is forgotten meanwhile.
+    if (part !== id && shown.delete(part)) byId(part).querySelectorAll("ol, .u-over").forEach((list) => list.replaceChildren());
+  }
 }
 
 function showNotice(title, text) {
@@ -67,7 +71,7 @@ function showControls(overview, state) {
   const totals = `${counted(overview.posts, "post")} in ${counted(overview.clusters, "story", "stories")}`;
   update("lede", [totals, overview.start_utc, overview.end_utc], () => {
     byId("period").textContent = overview.clusters ? period(overview.start_utc, overview.end_utc) : "";
-    byId("totals").textContent = overview.clusters ? totals + (source.live ? `, up to ${timeOfDay(overview.end_utc)} UTC` : "") : "";
+    byId("totals").textContent = overview.clusters ? totals + (source.live ? ` so far, up to ${timeOfDay(overview.end_utc)} UTC` : "") : "";
   });
 }
 
@@ -79,6 +83,7 @@ function showOverview(overview, state) {
   update("overview", [overview, link({ in: null, story: null })], () => {
     const main = overview.main.map(withColour);
     byId("timeline-card").hidden = !main.length;
+    byId("timeline").querySelector(".u-over")?.replaceChildren();
     if (main.length) timelineChart(byId("timeline"), main.slice(0, COLOURS), start, end);
     fill(byId("main"), main.map((story) => storyRow(story, showStream, start, end)), "No story has a post in this period.");
     fill(byId("trending"), overview.trending.map((story) => trendingRow(withColour(story), showStream)), "No story is rising.");
@@ -117,6 +122,7 @@ async function refresh() {
   const state = parameters();
   const [stream, query, wanted] = ["stream", "q", "story"].map((name) => state.get(name));
   let wait = POLL_MS;
+  if (wanted && !byId("story").open && !byId("overview").hidden) byId("story").showModal();
   try {
     const [overview, results, story] = await Promise.all([
       source.overview(stream, query ? null : state.get("hours")),
