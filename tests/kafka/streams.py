@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import msgspec
 
-from tests.kafka.reading import read_topic
+from tests.kafka.reading import read_settled, read_topic
 from topics.sending import send_records
 from topics.setup import ensure_topics
 from worker.pipeline import Pipeline
@@ -47,6 +47,8 @@ def undisturbed(values, **given):
 
 
 async def assert_undisturbed(connection, values, **given):
+    await read_settled(connection, connection.assignments_topic)
+    await read_settled(connection, connection.clusters_topic)
     assignments, events = undisturbed(values, **given)
     assert await published(connection) == assignments
     assert await published(connection, "clusters") == events

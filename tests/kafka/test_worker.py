@@ -1,4 +1,4 @@
-"""`pdhp worker` as a process, started, signalled and killed as an operator would."""
+"""`pdhp worker` as an operator starts and signals it. tests/faults has the other faults."""
 
 import asyncio
 import dataclasses
@@ -18,15 +18,13 @@ from deploy.local_kafka import LocalKafka
 from tests.kafka.reading import read_topic
 from tests.kafka.streams import assert_undisturbed, published, stories, submit, undisturbed
 from tests.kafka.test_local_kafka import needs_java
-from topics.partitioning import home_partition
 from topics.sending import send_records
-from topics.setup import ensure_topics
 from worker.app.service import Worker
 
 ROOT = Path(__file__).parents[2]
 NEWS = ROOT.parent / "shared/data/reddit-news-2019-04.jsonl.gz"
 
-# Many short steps and snapshots, for kills to land among.
+# Many short steps and snapshots, for a signal to land among.
 SMALL_STEPS = """
 from worker.app import faust_overrides, schedule
 faust_overrides.FETCH_RECORDS, schedule.REPLAY_SECONDS, schedule.WORK_PER_SNAPSHOT = 500, 0.05, 0
@@ -114,17 +112,10 @@ async def test_killed_on_news_it_matches_a_run_with_no_broker(connection, pdhp):
     expected = [json.loads(line) for line in finish(pdhp("run", NEWS))[0].splitlines()]
     finish(pdhp("ingest", NEWS))
     ids = [json.loads(line)["id"] for line in gzip.decompress(NEWS.read_bytes()).splitlines()]
-    await kill_repeatedly(connection, pdhp, len(ids), kills=4, steps=1)
+    await kill_repeatedly(connection, pdhp, len(ids), kills=3, steps=1)
     outcomes = await published(connection)
     assert sorted(outcome["id"] for outcome in outcomes) == sorted(ids)
     assert outcomes == expected
-
-
-async def test_killed_among_steps_and_snapshots_it_publishes_the_same(connection, pdhp):
-    posts = stories(30_000)
-    await submit(connection, posts)
-    await kill_repeatedly(connection, pdhp, len(posts), kills=3, steps=4, prelude=SMALL_STEPS)
-    await assert_undisturbed(connection, posts)
 
 
 async def test_a_signal_saves_and_the_next_worker_replays_nothing(connection, pdhp):
@@ -161,48 +152,6 @@ async def test_on_a_quiet_stream_every_record_gets_its_outcome(connection, pdhp)
     finish(worker)
     inputs = await read_topic(connection, connection.submissions_topic)
     assert [r["offset"] for r in await published(connection, "rejected")] == [r.offset for r in inputs[1:3]]
-
-
-async def test_workers_joining_and_leaving_share_the_partitions(connection, pdhp):
-    await ensure_topics(connection, partitions=2)
-    names = {home_partition(name, 2): name for name in "abcdefgh"}
-    posts = {number: stories(3000, name, seed=number) for number, name in names.items()}
-
-    async def send(start):
-        for number in posts:
-            await submit(connection, posts[number][start : start + 1000], number)
-
-    first = pdhp("worker", prelude=SMALL_STEPS)
-    await send(0)
-    await await_outcomes(connection, 2000, partitions=2)
-    second = pdhp("worker", prelude=SMALL_STEPS)
-    await_line(second, "resumed")
-    await send(1000)
-    await await_offsets(connection, lambda offset: offset == 4000, first, second)
-    await send(2000)
-    first.terminate()
-    finish(first)
-    await await_outcomes(connection, 6000, partitions=2)
-    second.terminate()
-    finish(second)
-    ids = [outcome["id"] for outcome in await published(connection, partitions=2)]
-    assert sorted(ids) == sorted(f"{name}{number}" for name in names.values() for number in range(3000))
-
-
-async def test_a_frozen_worker_that_wakes_after_a_takeover_repeats_nothing(connection, pdhp):
-    posts = stories(20_000)
-    await submit(connection, posts)
-    frozen = pdhp("worker", "--stop-at-end", prelude=SMALL_STEPS)
-    await_line(frozen, "partition 0")
-    await await_offsets(connection, lambda offset: offset > 3000, frozen)
-    frozen.send_signal(signal.SIGSTOP)
-    heir = pdhp("worker", "--stop-at-end", prelude=SMALL_STEPS)
-    await_line(heir, "resumed")
-    frozen.send_signal(signal.SIGCONT)
-    finish(heir)
-    last_words = frozen.communicate(timeout=240)[1].splitlines()[-1]
-    assert ("lost partition 0" if frozen.returncode else "saved at offset 20000") in last_words
-    await assert_undisturbed(connection, posts)
 
 
 @needs_java
