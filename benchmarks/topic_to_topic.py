@@ -7,7 +7,7 @@ clustering, every transaction and the last snapshot. A first round, not counted,
 warms the broker. Beside it, on the same topic:
 
     pdhp worker    the whole process, start-up included
-    Faust agent    one that only forwards, at least once; timed from its first record to its last acknowledgement
+    Faust agent    one that only forwards, at least once; timed from its first record, so with no start-up
     aiokafka copy  fetches and sends batches, with no parsing, group or transaction
 """
 
@@ -56,7 +56,9 @@ def aiokafka_copy(connection: Connection, posts: int) -> float:
             consumer.assign([source])
             while left:
                 records = (await consumer.getmany(timeout_ms=100)).get(source, ())
-                await send_records(producer, connection.assignments_topic, 0, ((r.key, r.value) for r in records))
+                await send_records(
+                    producer, connection.assignments_topic, 0, ((r.key, r.value) for r in records)
+                )
                 left -= len(records)
 
     began = time.perf_counter()
@@ -124,7 +126,9 @@ def main(file: Path, rounds: int, brokers: str | None) -> None:
         ours = statistics.median(measure(f"round {n + 1}", source, posts, worker) for n in range(rounds))
         measure("pdhp worker", source, posts, worker_command)
         peer = measure("Faust agent", source, posts, faust_agent)
-        floor = statistics.median(measure("aiokafka copy", source, posts, aiokafka_copy) for _ in range(rounds))
+        floor = statistics.median(
+            measure("aiokafka copy", source, posts, aiokafka_copy) for _ in range(rounds)
+        )
     click.echo(
         f"median of {rounds} rounds: {ours:,.0f} posts/s, {ours / peer:.1f} times the Faust agent "
         f"and {ours / floor:.0%} of the aiokafka copy"

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from deploy.container import kafka_container
 from deploy.local_kafka import KafkaUnavailable, LocalKafka
 from topics.connection import Connection
 
@@ -30,12 +31,7 @@ def docker_answers():
 
 @contextlib.contextmanager
 def container_broker():
-    from testcontainers.community.kafka import KafkaContainer
-
-    container = KafkaContainer().with_kraft()
-    for name, value in EAGER_CLEANER.items():
-        container.with_env(f"KAFKA_{name.upper().replace('.', '_')}", value)
-    with container:
+    with kafka_container(EAGER_CLEANER) as container:
         yield container.get_bootstrap_server()
 
 

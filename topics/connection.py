@@ -80,7 +80,8 @@ class Connection(Security):
         """An idempotent producer of large compressed batches."""
         from aiokafka import AIOKafkaProducer
 
-        defaults = {"enable_idempotence": True, "compression_type": "lz4", "max_batch_size": BATCH_BYTES}
+        # aiokafka runs lz4 at level 9, which is five times as slow as zstd and packs less well.
+        defaults = {"enable_idempotence": True, "compression_type": "zstd", "max_batch_size": BATCH_BYTES}
         producer = AIOKafkaProducer(**self.client_options() | defaults | options)
         async with self._closing(producer.stop):
             await self._reach(producer.client.bootstrap())

@@ -43,7 +43,13 @@ async def lost_leaders(rig, count, nodes):
     """In turn, the leaders of the changelog, the transactions, the group, the output and the input."""
     c = rig.connection
     topics = itertools.cycle(
-        [c.changelog_topic, "__transaction_state", "__consumer_offsets", c.assignments_topic, c.submissions_topic]
+        [
+            c.changelog_topic,
+            "__transaction_state",
+            "__consumer_offsets",
+            c.assignments_topic,
+            c.submissions_topic,
+        ]
     )
 
     async def leader():

@@ -67,7 +67,9 @@ def nothing_contradicted(assignments, events):
     sizes = {}
     for outcome in (outcome for outcome in assignments if outcome.cluster):
         key = outcome.stream, outcome.cluster
-        assert outcome.new == (key not in sizes) == (outcome.cluster == outcome.id), f"contradicted: {outcome}"
+        assert outcome.new == (key not in sizes) == (outcome.cluster == outcome.id), (
+            f"contradicted: {outcome}"
+        )
         sizes[key] = sizes.get(key, 0) + 1
     live, opened = {}, set()
     for event in events:

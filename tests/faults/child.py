@@ -49,7 +49,7 @@ class Plan:
 def work(plan, env, log, steps, offsets, snapshots):
     """Run `pdhp worker`. The last three are shared memory that it keeps up to date."""
     os.environ.update(env)
-    with open(log, "w") as file:
+    with log.open("w") as file:
         os.dup2(file.fileno(), 2)
     _adjust(plan)
     armed = plan.trap

@@ -91,7 +91,9 @@ class Rig:
         """Two streams to a partition."""
         names = [f"stream{number}" for number in range(100)]
         self._posts = [
-            endless([n for n in names if home_partition(n, self.partitions) == p][:2], self.seed + p, **options)
+            endless(
+                [n for n in names if home_partition(n, self.partitions) == p][:2], self.seed + p, **options
+            )
             for p in range(self.partitions)
         ]
 

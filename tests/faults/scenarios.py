@@ -104,7 +104,9 @@ async def compaction(rig, count):
     connection = rig.connection
     eager = {key: str(value) for key, value in CHANGELOG.items()} | {"segment.ms": "200"}
     async with connection.admin() as admin:
-        await admin.alter_configs([ConfigResource(ConfigResourceType.TOPIC, connection.changelog_topic, eager)])
+        await admin.alter_configs(
+            [ConfigResource(ConfigResourceType.TOPIC, connection.changelog_topic, eager)]
+        )
 
     async def snapshots():
         records = await read_topic(connection, connection.changelog_topic)
@@ -185,7 +187,9 @@ async def large_state(rig, count, megabytes):
     rig.faults["worker joins"] += 1
     size = (await read_status(rig.connection)).partitions[0].checkpoint_bytes
     assert size >= megabytes * 1e6, f"the state is only {size:,} bytes"
-    recoveries = [float(seconds) for seconds in re.findall(r"resumed at offset \d+ in ([\d.]+) s", worker.log)]
+    recoveries = [
+        float(seconds) for seconds in re.findall(r"resumed at offset \d+ in ([\d.]+) s", worker.log)
+    ]
     rig.notes.append(
         f"state of {size / 1e6:.0f} MB; its owner recovered {len(recoveries)} time(s), in {recoveries} s, "
         f"and was restarted {rig.restarts - restarts} time(s)"

@@ -20,7 +20,10 @@ async def read_topic(connection, topic, partitions=1, **options):
 async def read_settled(connection, topic, partitions=1):
     """As `read_topic`, with no writer at work. A commit is acknowledged a moment before it is visible."""
     parts = [TopicPartition(topic, number) for number in range(partitions)]
-    async with connection.consumer(isolation_level="read_uncommitted") as raw, connection.consumer() as reader:
+    async with (
+        connection.consumer(isolation_level="read_uncommitted") as raw,
+        connection.consumer() as reader,
+    ):
         async with asyncio.timeout(120):
             while await reader.end_offsets(parts) != await raw.end_offsets(parts):
                 await asyncio.sleep(0.1)

@@ -82,7 +82,9 @@ async def test_a_snapshot_comes_when_due_and_replaces_all_before_it(connection, 
     assert {key for key in keys if not key.startswith("snapshot/2/")} == {"manifest", "barrier"}
 
 
-async def test_steps_commit_during_a_snapshot_and_one_cut_short_leaves_nothing(connection, records, monkeypatch):
+async def test_steps_commit_during_a_snapshot_and_one_cut_short_leaves_nothing(
+    connection, records, monkeypatch
+):
     monkeypatch.setattr(publisher, "CHUNKS_PER_TRANSACTION", 1)
     async with owner(connection) as held:
         await read_to(held, records, 2500)

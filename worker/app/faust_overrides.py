@@ -27,7 +27,7 @@ from worker.app.partition import Fetch
 # An empty fetch is delivered too, as the tick by which a quiet partition flushes.
 POLL_MS = 100
 # A transaction costs the same whatever it holds, so a backlog is taken in large steps.
-FETCH_RECORDS = 16_384
+FETCH_RECORDS = 8192
 FETCH_BYTES = 4 << 20
 SESSION_MS = 6_000
 # How long the group waits for a member that sends heartbeats and is busy, as with a large last snapshot.

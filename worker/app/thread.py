@@ -4,6 +4,7 @@ There is only one because pipelines share their tokenisers, and more would only 
 """
 
 import asyncio
+import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar, TypeVarTuple
@@ -11,7 +12,10 @@ from typing import TypeVar, TypeVarTuple
 _Result = TypeVar("_Result")
 _Args = TypeVarTuple("_Args")
 
-_executor = ThreadPoolExecutor(1, thread_name_prefix="pipeline")
+# After each network call the loop must wait its turn at the interpreter, by default for 5 ms.
+SWITCH_SECONDS = 0.0005
+
+_executor = ThreadPoolExecutor(1, "pipeline", initializer=sys.setswitchinterval, initargs=(SWITCH_SECONDS,))
 
 
 async def in_pipeline_thread(function: Callable[[*_Args], _Result], *args: *_Args) -> _Result:

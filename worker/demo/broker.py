@@ -2,8 +2,8 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from typing import Any
 
+from deploy.container import kafka_container
 from deploy.local_kafka import KafkaUnavailable, LocalKafka
 
 
@@ -37,7 +37,7 @@ def _on_java(say: Callable[[str], None]) -> Iterator[str]:
 def _in_docker(say: Callable[[str], None]) -> Iterator[str]:
     try:
         import docker
-        from testcontainers.community.kafka import KafkaContainer
+        import testcontainers  # noqa: F401
     except ImportError:
         raise KafkaUnavailable(
             "Docker is used only with testcontainers: pip install 'pdhp[docker]'"
@@ -50,14 +50,7 @@ def _in_docker(say: Callable[[str], None]) -> Iterator[str]:
             raise KafkaUnavailable("no Docker engine answers") from None
         say("Starting Kafka in Docker.")
         try:
-            container = KafkaContainer("confluentinc/cp-kafka:8.2.0").with_kraft()
-            # With the default of three replicas, one broker could start no transaction.
-            for setting in "REPLICATION_FACTOR", "MIN_ISR":
-                container.with_env(f"KAFKA_TRANSACTION_STATE_LOG_{setting}", "1")
-            # Docker publishes a port on every interface unless told otherwise, and this broker has no login.
-            loopback: Any = ("127.0.0.1", None)  # the Docker SDK's form; testcontainers hands it on
-            container.ports = dict.fromkeys(container.ports, loopback)
-            stack.enter_context(container)
+            container = stack.enter_context(kafka_container())
         except (docker.errors.DockerException, OSError, RuntimeError) as error:
             raise KafkaUnavailable(f"Docker did not start Kafka ({error})") from None
         yield container.get_bootstrap_server()
