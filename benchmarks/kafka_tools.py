@@ -1,18 +1,22 @@
 """What the benchmarks of the worker share."""
 
+import asyncio
 import contextlib
 import dataclasses
 import os
 import subprocess
 import sys
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 import click
-from aiokafka import TopicPartition
 
 from deploy.local_kafka import LocalKafka
 from topics.connection import Connection
+from topics.following import follow
+from topics.sending import send_records
+from topics.setup import ensure_topics
 
 PDHP = [sys.executable, "-c", "from worker.cli import main; main()"]
 
@@ -65,7 +69,7 @@ def worker_process(connection: Connection) -> Iterator[subprocess.Popen[str]]:
 
 def await_line(process: subprocess.Popen[str], text: str) -> str:
     assert process.stderr is not None
-    lines = []
+    lines: list[str] = []
     while text not in (line := process.stderr.readline()):
         if not line:
             raise click.ClickException(f"the worker ended: {''.join(lines)}")
@@ -73,11 +77,25 @@ def await_line(process: subprocess.Popen[str], text: str) -> str:
     return str(line)
 
 
-async def committed_records(connection: Connection, topic: str) -> int:
-    part, count = TopicPartition(topic, 0), 0
-    async with connection.consumer(fetch_max_wait_ms=20) as consumer:
-        consumer.assign([part])
-        end = (await consumer.end_offsets([part]))[part]
-        while await consumer.position(part) < end:
-            count += len((await consumer.getmany(timeout_ms=100)).get(part, ()))
-    return count
+def committed_values(connection: Connection, topic: str) -> list[bytes]:
+    async def read() -> list[bytes]:
+        return [value async for values in follow(connection, topic, stop_at_end=True) for value in values]
+
+    return asyncio.run(read())
+
+
+def ingested(brokers: str, file: Path) -> list[bytes]:
+    """The records that `pdhp ingest` makes of a file."""
+    pdhp(connection := new_connection(brokers), "ingest", str(file))
+    return committed_values(connection, connection.submissions_topic)
+
+
+def fill(connection: Connection, values: Iterable[bytes]) -> None:
+    """Append to the submission topic, which is created if need be."""
+
+    async def send() -> None:
+        await ensure_topics(connection, changelog=True)
+        async with connection.producer() as producer:
+            await send_records(producer, connection.submissions_topic, 0, ((None, value) for value in values))
+
+    asyncio.run(send())

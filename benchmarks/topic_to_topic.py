@@ -26,7 +26,7 @@ import click
 import faust
 from aiokafka import TopicPartition
 
-from benchmarks.kafka_tools import broker, brokers_option, committed_records, new_connection, pdhp
+from benchmarks.kafka_tools import broker, brokers_option, committed_values, new_connection, pdhp
 from topics.connection import Connection
 from topics.sending import send_records
 from topics.setup import ensure_topics
@@ -107,7 +107,7 @@ def measure(name: str, source: Connection, posts: int, work: Callable[[Connectio
     connection = new_connection(source.brokers, source)
     asyncio.run(ensure_topics(connection, changelog=True))
     seconds = work(connection, posts)
-    outcomes = asyncio.run(committed_records(connection, connection.assignments_topic))
+    outcomes = len(committed_values(connection, connection.assignments_topic))
     if outcomes != posts:
         raise click.ClickException(f"{name}: {posts:,} posts went in and {outcomes:,} records came out")
     click.echo(f"{name:<14} {posts:>10,} posts {seconds:>7.2f} s {posts / seconds:>10,.0f} posts/s")
@@ -121,7 +121,7 @@ def measure(name: str, source: Connection, posts: int, work: Callable[[Connectio
 def main(file: Path, rounds: int, brokers: str | None) -> None:
     with broker(brokers) as address:
         pdhp(source := new_connection(address), "ingest", str(file))
-        posts = asyncio.run(committed_records(source, source.submissions_topic))
+        posts = len(committed_values(source, source.submissions_topic))
         measure("warm-up", source, posts, worker)
         ours = statistics.median(measure(f"round {n + 1}", source, posts, worker) for n in range(rounds))
         measure("pdhp worker", source, posts, worker_command)

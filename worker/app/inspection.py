@@ -47,7 +47,7 @@ async def read_status(connection: Connection) -> Status:
                 partitions.append(PartitionStatus(number, held.start, held.stop, len(held), problem=problem))
                 continue
             checkpoint, problem, _, _, committed, held = await read_stored(
-                connection, consumer, number, count, barrier=None
+                connection, consumer, number, count, in_use=bool(workers)
             )
             offset = checkpoint.latest.offset if checkpoint else committed or held.start
             status = PartitionStatus(number, offset, held.stop, max(held.stop - offset, 0), problem=problem)

@@ -40,9 +40,14 @@ def checkpoint_consumer(connection: Connection) -> contextlib.AbstractAsyncConte
 
 
 async def read_stored(
-    connection: Connection, consumer: AIOKafkaConsumer, number: int, partitions: int, barrier: int | None
+    connection: Connection,
+    consumer: AIOKafkaConsumer,
+    number: int,
+    partitions: int,
+    barrier: int | None = None,
+    in_use: bool = False,
 ) -> Stored:
-    """Read up to the owner's `barrier`. With None, read beside a worker that may be writing."""
+    """Read up to the owner's `barrier`, or else to the end. If it is `in_use`, a worker may be writing."""
     source = source_of(connection, number)
     log = TopicPartition(connection.changelog_topic, number)
     consumer.assign([log])
@@ -59,7 +64,7 @@ async def read_stored(
                 if committed is not None:
                     raise CheckpointError(f"it is gone, though the group has read to offset {committed}")
             else:
-                _check(checkpoint, source.topic, partitions, held, None if barrier is None else committed)
+                _check(checkpoint, source.topic, partitions, held, None if in_use else committed)
             return Stored(checkpoint, None, keys, start, committed, held)
         except ValueError as error:
             problem = str(error)

@@ -72,7 +72,7 @@ async def install(
     pipeline = await in_pipeline_thread(Pipeline.restore, sections, {}, partition, partitions)
     snapshot = Snapshot(dict(sections), pipeline.clocks())
     async with checkpoint_consumer(connection) as consumer:
-        refuse_state(await read_stored(connection, consumer, partition, partitions, None))
+        refuse_state(await read_stored(connection, consumer, partition, partitions, in_use=True))
         async with Publisher.take_over(connection, partition) as publisher:
             refuse_state(await _adopt(connection, consumer, publisher, partition, partitions))
             await publisher.write_snapshot(_first(connection, partitions, offset, pipeline.waiting), snapshot)
