@@ -15,7 +15,6 @@ from pathlib import Path
 
 import click
 import msgspec
-from aiokafka import TopicPartition
 
 from pdhp.settings import Settings
 from topics.connection import Connection
@@ -96,9 +95,9 @@ def _pdhp(*arguments: str) -> Iterator[subprocess.Popen[bytes]]:
 
 async def _all_assignments(connection: Connection, worker: subprocess.Popen[bytes]) -> list[bytes]:
     """Wait until every post has its outcome."""
-    async with connection.consumer() as consumer:
-        ends = await consumer.end_offsets([TopicPartition(connection.submissions_topic, 0)])
-    expected = sum(ends.values())
+    # Counted, since the end offset also includes the markers of transactions.
+    sent = follow(connection, connection.submissions_topic, stop_at_end=True)
+    expected = sum([len(batch) async for batch in sent])
     assignments: list[bytes] = []
     async with contextlib.AsyncExitStack() as stack:
         assigned = Follower(connection, connection.assignments_topic, stack)
