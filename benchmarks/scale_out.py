@@ -1,6 +1,6 @@
 """Many small streams in one worker, one worker against two, and the router.
 
-    python benchmarks/scale_out.py [--streams N] [--posts N] [--brokers HOST:PORT]
+    python benchmarks/scale_out.py [--streams N] [--each N] [--posts N] [--brokers HOST:PORT]
 
 Titles are made up: ten words each, half from a story and half from a Zipf law over 20,000. Every run is of
 real `pdhp` processes. They start on an empty topic, the posts then appear at once as a transaction commits,
@@ -32,7 +32,6 @@ from topics.records import Post
 from topics.sending import send_records
 from topics.setup import ensure_topics
 
-POSTS_PER_SMALL_STREAM = 20
 LARGE_STREAMS = 8
 SOURCE_PARTITIONS = 6
 DAY = 86_400
@@ -150,9 +149,9 @@ def fresh(brokers: str) -> Connection:
     return Connection(brokers=brokers, group=group, **topics)
 
 
-async def small_streams(brokers: str, count: int) -> None:
+async def small_streams(brokers: str, count: int, each: int) -> None:
     connection, names = fresh(brokers), [f"small{number}" for number in range(count)]
-    values = list(map(msgspec.json.encode, made_up(names, count * POSTS_PER_SMALL_STREAM, days=1)))
+    values = list(map(msgspec.json.encode, made_up(names, count * each, days=1)))
     async with workers(connection, 1, 1) as services:
         topic = connection.submissions_topic
         await measure("small streams", connection, topic, [values], services, "pdhp_posts_total")
@@ -195,9 +194,9 @@ async def router(brokers: str, posts: list[Post]) -> None:
         service.process.kill()
 
 
-async def run(brokers: str, streams: int, count: int) -> None:
+async def run(brokers: str, streams: int, each: int, count: int) -> None:
     click.echo(f"{'':<14} {'streams':>8} {'posts':>9} {'seconds':>8} {'posts/s':>9} posts/CPU s  peak MB")
-    await small_streams(brokers, streams)
+    await small_streams(brokers, streams, each)
     names = [f"large{number}" for number in range(100)]
     even = [
         [name for name in names if home_partition(name, 2) == home][: LARGE_STREAMS // 2] for home in (0, 1)
@@ -210,13 +209,14 @@ async def run(brokers: str, streams: int, count: int) -> None:
 
 @click.command(help=__doc__)
 @click.option("--streams", type=click.IntRange(1), default=10_000, show_default=True, help="Small ones.")
+@click.option("--each", type=click.IntRange(1), default=20, show_default=True, help="Posts in a small one.")
 @click.option(
     "--posts", type=click.IntRange(100), default=300_000, show_default=True, help="In the large ones."
 )
 @click.option("--brokers", help="A running broker, where the topics are left. By default one is started.")
-def main(streams: int, posts: int, brokers: str | None) -> None:
+def main(streams: int, each: int, posts: int, brokers: str | None) -> None:
     with contextlib.ExitStack() as stack:
-        asyncio.run(run(brokers or stack.enter_context(LocalKafka()).brokers, streams, posts))
+        asyncio.run(run(brokers or stack.enter_context(LocalKafka()).brokers, streams, each, posts))
 
 
 if __name__ == "__main__":
