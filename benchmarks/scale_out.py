@@ -31,6 +31,7 @@ from topics.partitioning import home_partition
 from topics.records import Post
 from topics.sending import send_records
 from topics.setup import ensure_topics
+from worker.app.stats import SURVEY_SECONDS
 
 LARGE_STREAMS = 8
 SOURCE_PARTITIONS = 6
@@ -134,6 +135,7 @@ async def measure(
     await until(finished)
     seconds = time.perf_counter() - began
     cpu = await total(services, "process_cpu_seconds_total") - idle_cpu  # Known on Linux only.
+    await asyncio.sleep(SURVEY_SECONDS + 0.5)  # A worker counts its streams only so often.
     streams = await total(services, "pdhp_streams")
     memory = max(service.stop() for service in services)
     click.echo(
