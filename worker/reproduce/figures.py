@@ -1,5 +1,6 @@
 """The figures. Only this module needs Matplotlib."""
 
+import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -145,7 +146,7 @@ def largest_clusters(title: str, clusters: list[LargeCluster]) -> Figure:
         row[0].set_ylabel(f"r = {r:g}\nPosts an hour")
         for curve, bars, cluster in zip(row[::2], row[1::2], same, strict=False):
             curve.fill_between(np.linspace(0, cluster.days, len(cluster.intensity)), cluster.intensity)
-            words = " ".join(cluster.words[:8])[:52]
+            words = textwrap.shorten(" ".join(cluster.words), 52, placeholder="")
             curve.set_title(f"{cluster.size:,} posts: {words}", size=9, loc="left", parse_math=False)
             curve.set(xlim=(0, cluster.days or 1), ylim=(0, None))
             bars.bar(np.arange(len(cluster.kernel_weights)) + 1, cluster.kernel_weights, color="C1")

@@ -1,8 +1,10 @@
 """The experiment on the paper's three Reddit streams."""
 
+import math
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import product
+from itertools import compress, product
 from pathlib import Path
 
 import numpy as np
@@ -47,13 +49,22 @@ def load(folder: Path, stream: str, report: Report) -> list[Post] | None:
     return posts
 
 
+def _words(own: Counter[str], every: Counter[str]) -> list[str]:
+    """By n log(share in the cluster / share in the stream). The model's own list favours recent posts."""
+    scale = every.total() / own.total()
+    return sorted(own, key=lambda word: -own[word] * math.log(scale * own[word] / every[word]))[:10]
+
+
 def _largest(stream: str, posts: list[Post], settings: Settings, fitted: Fit) -> Iterator[LargeCluster]:
     times, labels = np.array([post[1] for post in posts]), np.array(fitted.labels)
     steps, days = np.linspace(times[0], times[-1], _CURVE_POINTS), float(np.ptp(times)) / 86_400
+    every = Counter(word for post in posts for word in post[2])
     ranked = sorted(fitted.clusters.values(), key=lambda cluster: -cluster.size)
     for rank, cluster in enumerate(ranked[:LARGEST], 1):
-        curve = intensity_curve(settings, cluster.kernel_weights, times[labels == cluster.id], steps)
-        about = cluster.size, cluster.words, cluster.kernel_weights, days, np.asarray(curve).tolist()
+        inside = labels == cluster.id
+        own = Counter(word for post in compress(posts, inside) for word in post[2])
+        curve = intensity_curve(settings, cluster.kernel_weights, times[inside], steps)
+        about = cluster.size, _words(own, every), cluster.kernel_weights, days, curve.tolist()
         yield LargeCluster(stream, settings.preset, settings.r, rank, *about)
 
 
