@@ -83,7 +83,7 @@ class Engine:
                 index = index._replace(words=memory.grown(index.words, known))
                 self.state = self.state._replace(lexicon=index)
             for number, stem in fresh:
-                index.words[number] = stem, 0, NONE, number, 0
+                index.words[number] = stem, 0, 0, NONE, number, 0
             self.state.tally["words"] = known
             fresh.clear()
 
@@ -152,7 +152,7 @@ class Engine:
         self.ids = {number: self.ids[number] for number in numbers}
 
         words = state.lexicon.words[: len(self.vocabulary.tokens)]
-        used = (words["count"] > 0) | (words["posting"] != NONE)
+        used = (words["count"] > 0) | (words["openings"] > 0) | (words["posting"] != NONE)
         first = memory.first_token(state, int(state.tally["oldest"]))
         used[memory.unrolled(state.history.tokens, first, int(state.tally["tokens"]))["word"]] = True
         used[clusters["subject"][clusters["subject"] != NONE]] = True

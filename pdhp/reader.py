@@ -24,7 +24,6 @@ _LINK = re.compile(r"(?:https?://)?(?:(?:www|m|amp|mobile)\.)?([^/?#]+)/?([^?#]*
 _TRACKING = ("utm_", "fbclid=", "gclid=", "igshid=", "si=", "ref=", "smid=", "cmpid=", "ocid=", "ncid=")
 # Three or more words joined by hyphens, as a site spells an article's own headline in its address.
 _SLUG = re.compile(r"(?<![^\W_])[^\W\d_]+(?:-[^\W\d_]+){2,}(?![^\W_])")
-_ADDRESS = re.compile(r"https?://\S+")
 
 
 class Document(msgspec.Struct, array_like=True, gc=False):
@@ -96,8 +95,7 @@ class Reader:
         """Another title's worth of words: the link's own headline, then the start of the text."""
         slugs = _SLUG.findall(url[:_TEXT_CHARACTERS].partition("?")[0].split("/", 3)[-1]) if url else []
         slug = max(slugs, key=len, default="").replace("-", " ")
-        start = _ADDRESS.sub(" ", selftext[:_TEXT_CHARACTERS]) if selftext else ""
-        return self.tokeniser.tokens(f"{slug} {start}")
+        return self.tokeniser.tokens(f"{slug} {(selftext or '')[:_TEXT_CHARACTERS]}")
 
 
 @cache

@@ -56,7 +56,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
         _about("A new cluster's mass: (gamma x the stream's rate)^r, lambda0, or lambda0^(r^2)."),
     ] = "rate"
     gamma: Annotated[Positive, _about("A new cluster's intensity, as a multiple of the stream's rate.")] = (
-        0.55
+        0.35
     )
     lambda0: Annotated[Positive, _about("A new cluster's mass where that is constant.")] = 0.1
 
@@ -78,9 +78,13 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     decay_hours: Annotated[Positive, _about("ddcrp: the scale of the decay.")] = 24.0
 
     text: Annotated[Literal["mixture", "dirichlet"], _about("The text model.")] = "mixture"
+    filler: Annotated[
+        float,
+        _about("Ignore words found in more than this share of the posts that open clusters.", gt=0, le=1),
+    ] = 0.05
     damping: Annotated[
         float, _about("The log likelihood of n words is divided by n to this power.", ge=0, le=1)
-    ] = 0.25
+    ] = 0.2
     agreement: Annotated[
         float, _about("The power of the cosine between a post and a cluster in the likelihood.", ge=0, le=100)
     ] = 3.0
@@ -133,6 +137,7 @@ _PAPER: dict[str, Any] = {
     "kernel_deviations": (1, 1, 3, 8, 12, 12, 24, 24, 24, 24, 24, 24),
     "samples": 2000,
     "text": "dirichlet",
+    "filler": 1.0,
     "damping": 0.0,
     "agreement": 0.0,
     "merge": False,

@@ -2,7 +2,8 @@
 
 import html
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 
 import regex
 import Stemmer
@@ -22,7 +23,18 @@ _RUN = regex.compile(
 )
 _ACCENT = regex.compile(r"(?<=[\p{Latin}\p{Greek}\p{Arabic}\p{Hebrew}])\p{Mn}+")
 _INITIALS = regex.compile(r"\b(?:\p{L}\.)+\p{L}\b")
-_NO_STEMS = frozenset({"ja", "ko", "th", "zh"})
+_ADDRESS = regex.compile(r"(?:https?://|www\.)[!-~]+", regex.IGNORECASE)
+_NO_STEMS = ("ja", "ko", "th", "zh", "none")
+_SCRIPTS = {
+    "ARABIC": ("ar", "fa"),
+    "ARMENIAN": ("hy",),
+    "CYRILLIC": ("ru", "bg", "sr", "uk"),
+    "DEVANAGARI": ("hi", "ne"),
+    "GREEK": ("el",),
+    "TAMIL": ("ta",),
+}
+# Latin words amid these are taken for English. Serbian is written in both alphabets.
+_NOT_LATIN = {code for codes in (_NO_STEMS, *_SCRIPTS.values()) for code in codes} - {"sr", "none"}
 
 
 def _without_accents(word: str) -> str:
@@ -34,25 +46,43 @@ def _plain(text: str) -> str:
     return _INITIALS.sub(lambda initials: initials[0].replace(".", ""), folded)
 
 
-class Tokeniser(dict[str, tuple[str, ...]]):
-    """Turns titles into stems, without stop words. It remembers the tokens of each run between spaces.
+class _Language:
+    def __init__(self, code: str) -> None:
+        listed = stop_words.safe_get_stop_words({"no": "nb", "cs": "cz"}.get(code, code))
+        # Every forum on Reddit has some English in it.
+        entries = [] if code == "none" else listed + stop_words.get_stop_words("en")
+        self.stop = frozenset(word for entry in entries for _, word in _RUN.findall(_plain(entry)))
+        self.stem: Callable[[str], str] = str
+        try:
+            self.stem = Stemmer.Stemmer("no" if code == "nb" else code, 0).stemWord
+        except KeyError:
+            if not listed and code not in _NO_STEMS:
+                raise ValueError(
+                    f"unknown language {code!r}: give a code such as en, de or ja, or none"
+                ) from None
 
-    >>> [token.partition(SPELT)[0] for token in Tokeniser("en").tokens("The bakers' protests")]
-    ['baker', 'protest']
+
+_language = cache(_Language)
+
+
+class Tokeniser(dict[str, tuple[str, ...]]):
+    """Turns text into stems, without stop words. It remembers the tokens of each run between spaces.
+
+    A word in another script than the language's own is read in that script's commonest language.
+
+    >>> [token.partition(SPELT)[0] for token in Tokeniser("en").tokens("The bakers' protests в соборе")]
+    ['baker', 'protest', 'собор']
     """
 
     def __init__(self, language: str = "en") -> None:
-        code = language.lower().replace("_", "-").partition("-")[0]
-        listed = stop_words.safe_get_stop_words({"no": "nb", "cs": "cz"}.get(code, code))
-        self._stop = frozenset(word for entry in listed for _, word in _RUN.findall(_plain(entry)))
-        try:
-            self._stem = Stemmer.Stemmer("no" if code == "nb" else code, 0).stemWord
-        except KeyError:
-            if not listed and code not in _NO_STEMS and code != "none":
-                raise ValueError(
-                    f"unknown language {language!r}: give a code such as en, de or ja, or none"
-                ) from None
-            self._stem = str
+        self._code = language.lower().replace("_", "-").partition("-")[0]
+        _language(self._code)
+
+    def _language_of(self, word: str) -> _Language:
+        script = "LATIN" if word.isascii() else unicodedata.name(word[0], "").partition(" ")[0]
+        if self._code != "none" and script in _SCRIPTS:
+            return _language(self._code if self._code in _SCRIPTS[script] else _SCRIPTS[script][0])
+        return _language("en" if self._code in _NOT_LATIN else self._code)
 
     def __missing__(self, run: str) -> tuple[str, ...]:
         tokens = tuple(self._split(run))
@@ -64,12 +94,15 @@ class Tokeniser(dict[str, tuple[str, ...]]):
 
     def _split(self, run: str) -> Iterator[str]:
         simple = run.isascii() and run.isalnum()
+        if not simple:
+            # An address says who posted, not what about: every post of a feed would share its parts.
+            run = _ADDRESS.sub("", run)
         for unspaced, word in [("", run.lower())] if simple else _RUN.findall(_plain(run)):
             if unspaced:
                 # Where a script has no spaces, pairs of characters stand in for words.
                 yield from (unspaced[i : i + 2] for i in range(max(1, len(unspaced) - 1)))
-            elif word not in self._stop and len(word) <= _MAX_WORD_LENGTH:
-                stem = self._stem(word)
+            elif len(word) <= _MAX_WORD_LENGTH and word not in (language := self._language_of(word)).stop:
+                stem = language.stem(word)
                 if not stem.isascii():
                     stem = _without_accents(stem)
                 yield word if stem == word else f"{stem}{SPELT}{word}"

@@ -10,6 +10,11 @@ RATE_HOURS = 24.0
 COLD_START = 300
 # Past this many words, the background's counts are halved once a horizon.
 BACKGROUND_WORDS = 1 << 20
+# Added to numbers of posts, so that no word is called common on little evidence.
+DOUBT = 100
+# A word in a larger share of all posts loses emphasis, down to the least.
+COMMON = 0.025
+LEAST_EMPHASIS = 0.4
 
 
 @jit
@@ -29,6 +34,13 @@ def rarity(word: Record, tally: Record) -> float:
 
 
 @jit
+def emphasis(word: Record, tally: Record) -> float:
+    """Falls with the word's information, so that a tag on most titles cannot hold a cluster together."""
+    share = word.count / (tally.counted + DOUBT)
+    return 1.0 if share <= COMMON else max(math.log(share) / math.log(COMMON), LEAST_EMPHASIS)
+
+
+@jit
 def _vote(word: Record, spelling: int) -> None:
     if word.count == 0 or word.votes == 0:
         word.spelling = spelling
@@ -39,11 +51,32 @@ def _vote(word: Record, spelling: int) -> None:
 @jit
 def _halve_background(words: Array, tally: Record) -> None:
     tally.background = 0
+    tally.openings //= 2
+    tally.counted //= 2
     tally.halved = tally.now
     for i in range(tally.words):
         words[i].count //= 2
+        words[i].openings = min(words[i].openings // 2, words[i].count)
         words[i].votes //= 2
         tally.background += words[i].count
+
+
+@jit
+def _append(state: State, post: Record, distinct: int, spelling: int, place_of: Array) -> int:
+    """Count a word, in the post and in the background. Returns the post's distinct words so far."""
+    stem = state.lexicon.words[spelling].stem
+    if place_of[stem] == NONE:
+        place_of[stem] = distinct
+        token = token_at(state.history, post, distinct)
+        token.word, token.count = stem, 0
+        distinct += 1
+    elif state.parameters.text == MIXTURE:
+        return distinct
+    token_at(state.history, post, place_of[stem]).count += 1
+    _vote(state.lexicon.words[stem], spelling)
+    state.lexicon.words[stem].count += 1
+    state.tally.background += 1
+    return distinct
 
 
 @jit
@@ -59,21 +92,26 @@ def record(state: State, time: float, tokens: Array, place_of: Array) -> Record:
     post = post_at(history, tally.fed)
     post.time = time
     post.start = tally.tokens
-    post.length = 0
-    for i in range(len(tokens)):
-        stem = words[tokens[i]].stem
-        if place_of[stem] == NONE:
-            place_of[stem] = post.length
-            token = token_at(history, post, post.length)
-            token.word = stem
-            token.count = 0
-            post.length += 1
-        elif state.parameters.text == MIXTURE:
-            continue
-        token_at(history, post, place_of[stem]).count += 1
-        _vote(words[stem], tokens[i])
-        words[stem].count += 1
-        tally.background += 1
-    tally.tokens += post.length
+    common, distinct = state.parameters.filler * (tally.openings + DOUBT), 0
+    for spelling in tokens:
+        if words[words[spelling].stem].openings <= common:
+            distinct = _append(state, post, distinct, spelling, place_of)
+    post.length = distinct
+    for spelling in tokens:
+        if words[words[spelling].stem].openings > common:
+            distinct = _append(state, post, distinct, spelling, place_of)
+    post.filler = distinct - post.length
+    for v in range(post.length, post.length + post.filler):
+        place_of[token_at(history, post, v).word] = NONE
+    tally.tokens += post.length + post.filler
+    tally.counted += 1
     tally.fed += 1
     return post
+
+
+@jit
+def note_opening(state: State, post: Record) -> None:
+    """A word that many unrelated posts have is filler: a stop word that no list had, or a forum's theme."""
+    state.tally.openings += 1
+    for v in range(post.length + post.filler):
+        state.lexicon.words[token_at(state.history, post, v).word].openings += 1

@@ -31,8 +31,8 @@ def _record(**fields: Any) -> np.dtype[Any]:
 PARAMETERS = _record(
     r="f8", horizon="f8", seed="u8", lag="i8", resample_below="f8", weighting="i8", candidates="i8",
     gamma="f8", log_mass="f8", kernel="i8", alpha0="f8", text="i8", beta="f8", epsilon="f8",
-    theta0="f8", theta_total="f8", agreement="f8", damping="f8", merge="?", merge_above="f8", renew="?",
-    join_reposts="?", narrowing="f8",
+    theta0="f8", theta_total="f8", agreement="f8", damping="f8", merge="?", renew="?",
+    join_reposts="?", narrowing="f8", filler="f8",
 )  # fmt: skip
 
 TALLY = _record(
@@ -44,6 +44,8 @@ TALLY = _record(
     now="f8",
     rate="f8",  # of the stream, per hour
     background="i8",  # words counted in it
+    counted="i8",  # posts in the background
+    openings="i8",  # posts that opened a cluster, halved with the background
     halved="f8",  # when the background's counts were last halved
     words="i8",  # numbers that the vocabulary has given out
     slots="i8",  # cluster slots ever used
@@ -61,7 +63,8 @@ POST = _record(
     keys=("i8", 2),  # see `reposts`
     chains=("i8", 2),
     cluster="i4",  # its slot; while unsettled, the slot kept for the cluster that it may open
-    length="i2",
+    length="i2",  # its distinct words, without the filler
+    filler="i2",  # which follows them in the ring
     repost="i1",
 )
 
@@ -70,6 +73,7 @@ TOKEN = _record(word="i4", count="i4")
 WORD = _record(
     stem="i4",
     count="i4",  # in the background
+    openings="i4",  # posts with it that opened a cluster
     posting="i4",  # the most recently used
     spelling="i4",  # the usual one, by majority vote
     votes="i4",
@@ -97,7 +101,6 @@ CLUSTER = _record(
     headline="i8",
     reposts="i8",
     announced="i8",  # its size at its last event
-    compared="i8",  # its size when last compared for a merge
     first="f8",
     burst="f8",  # see `trending`
     usual="f8",
@@ -215,6 +218,7 @@ class Arrival(NamedTuple):
     place_of: Array  # [word]: its place among the post's distinct words, NONE outside a call
     repeats: Array  # [word of the post]: n_v
     rarity: Array  # [word of the post]: 1 / p_v
+    emphasis: Array  # [word of the post]: see `history.emphasis`
     counts: Array  # [word of the post]: N_cv of the cluster being scored
     overlap: Array  # [place in the window, word of the post]: that word's count there
     lengths: Array  # [place in the window]: words there

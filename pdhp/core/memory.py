@@ -13,12 +13,6 @@ from pdhp.core.index import rehash
 from pdhp.core.layout import NONE, TERMS, TOP_WORDS, Array, Record, State, Workspace
 from pdhp.settings import Settings
 
-# From the broadest granularity to the narrowest: the change in a new cluster's log mass, and in the
-# likeness at which clusters merge.
-_NARROWING = 8.0
-_MERGE_RANGE = 0.4
-_MERGE_ABOVE = 0.35
-
 
 def _record(dtype: np.dtype[Any], **values: float) -> Record:
     record = np.zeros(1, dtype)[0]
@@ -53,8 +47,7 @@ def _constants(settings: Settings) -> tuple[Record, Array, Array, Array]:
             "gamma": settings.gamma if settings.new_cluster == "rate" else 0,
             "log_mass": math.log(settings.lambda0)
             * (settings.r**2 if settings.new_cluster == "authors" else 1),
-            "narrowing": _NARROWING * (settings.granularity - 0.5),
-            "merge_above": _MERGE_ABOVE + _MERGE_RANGE * (settings.granularity - 0.5),
+            "narrowing": settings.granularity - 0.5,
             "theta_total": settings.theta0 * settings.vocabulary_size,
         },
     )
@@ -218,7 +211,7 @@ def _workspace(
             _record(layout.CONSTANTS),
             np.full(words, NONE, np.int32),
             np.empty(length, np.int32),
-            np.empty(length),
+            *np.empty((2, length)),
             np.empty(length, np.int64),
             np.empty((window, length), np.int32),
             np.empty(window, np.int64),

@@ -12,8 +12,9 @@ from pdhp.core.layout import NONE, Record, State, Workspace
 
 # Few posts give a noisy profile, whose cosine with anything is low: allow for this over √(its posts).
 NOISE = 0.25
-# The smaller cluster is compared again once it has grown by this factor.
-_GROWTH = 1.2
+# Clusters merge above this likeness, which moves by RANGE from the broadest granularity to the narrowest.
+LIKENESS = 0.35
+RANGE = 0.4
 
 
 @jit
@@ -30,14 +31,13 @@ def same_story(state: State, work: Workspace, slot: int, rival: int) -> bool:
         return False
     larger, smaller = by_size(state, slot, rival)
     small = state.clusters[smaller]
-    if small.size < max(2, _GROWTH * small.compared):
+    if small.size < 2:
         return False
-    small.compared = small.size
     likeness = recent.likeness(state, work.profiles, state.clusters[larger], small)
     if state.meanings.sums.shape[1]:
         sums = state.meanings.sums
         likeness += meaning.cosine(sums[larger], sums[smaller]) - meaning.NEUTRAL_CLUSTERS
-    return bool(likeness + NOISE / math.sqrt(small.size) > state.parameters.merge_above)
+    return bool(likeness + NOISE / math.sqrt(small.size) > LIKENESS + RANGE * state.parameters.narrowing)
 
 
 @jit

@@ -7,6 +7,8 @@ from pdhp.core.layout import Record
 
 # Keeps 0^0 at 1, as the Uniform process needs.
 _TINY = 1e-300
+# How far log m moves from the broadest granularity to the narrowest.
+_RANGE = 8.0
 
 
 @jit
@@ -21,4 +23,4 @@ def log_new_mass(parameters: Record, rate: float) -> float:
     log_mass = (
         log_powered(parameters.gamma * rate, parameters.r) if parameters.gamma > 0 else parameters.log_mass
     )
-    return float(log_mass + parameters.narrowing)
+    return float(log_mass + _RANGE * parameters.narrowing)

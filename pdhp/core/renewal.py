@@ -9,16 +9,21 @@ from pdhp.core.history import post_at, token_at
 from pdhp.core.jit import jit
 from pdhp.core.layout import NONE, TOP_WORDS, Profiles, Record, State
 
-# A burst is this many posts, after a silence of QUIET_HOURS and QUIET_FACTOR times its own length.
+# The latest BURST posts take over a cluster of at most SMALL earlier ones. In a larger one they are the
+# story's next turn.
 BURST = 4
+SMALL = 8
+# They do so when this share of the information in their common words is new to the cluster,
+NOVELTY = 0.75
+# or this share if they follow a silence of QUIET_HOURS plus QUIET_FACTOR times their own span.
+NOVELTY_AFTER_SILENCE = 0.4
 QUIET_HOURS = 2.0
 QUIET_FACTOR = 3.0
-# It takes over a cluster of at most this many earlier posts. In a larger one it is the story's next turn.
-SMALL = 8
-# The share of the information in a burst's common words that must be new to the cluster.
-NOVELTY = 0.4
-# A cluster's subject is its top words once it has this many posts.
+# A cluster's subject is its top words once it has this many posts and is this many hours old.
 FOUNDED = 12
+FOUNDED_HOURS = 24.0
+# A cluster is loose when its average word is in less than this share of its posts.
+LOOSE = 0.15
 
 
 @jit
@@ -41,8 +46,7 @@ def _taken_over(state: State, profiles: Profiles, slot: int) -> bool:
     if start.previous < max(state.tally.oldest, cluster.since):
         return False
     silence = start.time - post_at(state.history, start.previous).time
-    if silence <= QUIET_HOURS + QUIET_FACTOR * (cluster.last - start.time):
-        return False
+    sudden = silence > QUIET_HOURS + QUIET_FACTOR * (cluster.last - start.time)
     counts, common, novel = profiles.counts[0], 0.0, 0.0
     for word in profiles.listed[: recent.tally_words(state, cluster, BURST, counts, profiles.listed, 0)]:
         if counts[word] >= BURST - 1:
@@ -50,14 +54,19 @@ def _taken_over(state: State, profiles: Profiles, slot: int) -> bool:
             if index.count(state.lexicon, word, slot) <= counts[word]:
                 novel += recent.information(state, word)
         counts[word] = 0
-    return novel > NOVELTY * common
+    needed = (NOVELTY_AFTER_SILENCE if sudden else NOVELTY) - min(state.parameters.narrowing, 0.0)
+    return bool(novel > needed * common)
 
 
 @jit
 def note_subject(state: State, cluster: Record) -> None:
-    """A cluster has drifted once its new top words keep at most one word of its subject."""
+    """A loose cluster that outlives a horizon has drifted once its top words keep at most two of its subject.
+
+    Younger ones are spared: a story that breaks changes its words by the hour.
+    """
     words, shared = state.lexicon.words, 0
-    if cluster.subject[0] == NONE:
+    age = cluster.last - cluster.first
+    if cluster.subject[0] == NONE or age < FOUNDED_HOURS:
         if cluster.size >= FOUNDED:
             for rank in range(TOP_WORDS):
                 cluster.subject[rank] = (
@@ -67,15 +76,17 @@ def note_subject(state: State, cluster: Record) -> None:
     for spelling in cluster.words:
         for stem in cluster.subject:
             shared += spelling != NONE and words[spelling].stem == stem
-    cluster.drifted = shared <= 1 and cluster.subject[TOP_WORDS - 1] != NONE
+    loose = cluster.squares < LOOSE * cluster.tokens * cluster.size
+    cluster.drifted = loose and shared <= 2 and age > state.parameters.horizon
 
 
 @jit
 def is_due(state: State, profiles: Profiles, slot: int) -> bool:
     """Whether the post just added to a cluster opens a new one instead."""
-    return bool(
-        state.parameters.renew and (state.clusters[slot].drifted or _taken_over(state, profiles, slot))
-    )
+    cluster = state.clusters[slot]
+    if not state.parameters.renew or post_at(state.history, cluster.newest).repost:
+        return False
+    return bool(cluster.drifted or _taken_over(state, profiles, slot))
 
 
 @jit

@@ -41,7 +41,7 @@ def original(history: History, tally: Record, link: int, horizon: float) -> int:
     """The post that the newest one repeats, or NONE."""
     number, words = tally.fed - 1, np.uint64(0)
     post = post_at(history, number)
-    for v in range(post.length):
+    for v in range(post.length + post.filler):
         words += mix(np.uint64(token_at(history, post, v).word + 1))
     post.keys[LINK], post.keys[WORDS] = link, words >> np.uint64(1)
     found = NONE

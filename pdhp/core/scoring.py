@@ -7,7 +7,7 @@ that agree on those share one score.
 import math
 
 from pdhp.core import candidates, kernels, meaning, text
-from pdhp.core.history import post_at, rarity, token_at
+from pdhp.core.history import emphasis, post_at, rarity, token_at
 from pdhp.core.jit import jit
 from pdhp.core.layout import NONE, NOW, Arrival, Record, Rows, State
 from pdhp.core.prior import log_new_mass, log_powered
@@ -23,6 +23,7 @@ def _compare_with_window(state: State, arrival: Arrival, post: Record, waiting: 
         token = token_at(state.history, post, v)
         arrival.constants.squares += token.count * token.count
         arrival.repeats[v] = token.count
+        arrival.emphasis[v] = emphasis(state.lexicon.words[token.word], state.tally)
         arrival.rarity[v] = rarity(state.lexicon.words[token.word], state.tally)
     open_to = 0 if state.parameters.candidates else NONE
     for place in range(waiting):
@@ -86,9 +87,11 @@ def _score_row(
         place += 1
     log_text = text.log_words(parameters, arrival, total, n) * arrival.constants.damping
     if parameters.agreement:
+        stressed = 0.0
         for v in range(n):
             shared += arrival.counts[v] * arrival.repeats[v]
-        log_text += text.log_agreement(shared, squares, arrival.constants.squares, parameters.agreement)
+            stressed += arrival.counts[v] * arrival.repeats[v] * arrival.emphasis[v]
+        log_text += text.log_agreement(stressed, squares, arrival.constants.squares, parameters.agreement)
     if len(arrival.vector):
         tally = state.tally
         log_text += meaning.log_likelihood(

@@ -1,9 +1,9 @@
 """Making the choice for the oldest waiting post final, with all that follows from it."""
 
-from pdhp.core import events, merging, particles, renewal, trending, trunk
-from pdhp.core.history import post_at
+from pdhp.core import events, index, merging, particles, renewal, trending, trunk
+from pdhp.core.history import post_at, token_at
 from pdhp.core.jit import jit
-from pdhp.core.layout import ENDED, MERGED, NONE, OPENED, TRENDING, UPDATED, Record, State, Workspace
+from pdhp.core.layout import ENDED, MERGED, NONE, OPENED, TRENDING, UPDATED, Array, Record, State, Workspace
 
 
 @jit
@@ -45,6 +45,26 @@ def _overrule(state: State, slot: int) -> None:
 
 
 @jit
+def _recount_window(state: State, counts: Array, slot: int) -> None:
+    """What each waiting post adds to a cluster's Σ N_cv², after the counts changed under it."""
+    window, tally = state.particles.window, state.tally
+    for p in range(window.shape[1]):
+        # The second pass takes the counts back to zero.
+        for sign in (1, -1):
+            for place in range(tally.fed - tally.settled):
+                if window[place, p].cluster != slot:
+                    continue
+                post, growth = post_at(state.history, tally.settled + place), 0
+                for v in range(post.length):
+                    token = token_at(state.history, post, v)
+                    before = index.count(state.lexicon, token.word, slot) + counts[token.word]
+                    growth += token.count * (2 * before + token.count)
+                    counts[token.word] += sign * token.count
+                if sign == 1:
+                    window[place, p].growth = growth
+
+
+@jit
 def _join(state: State, work: Workspace, slot: int, decision: Record, forced: bool) -> None:
     """Add the post to its cluster, or let it open the next one in that cluster's place."""
     cluster, output, number = state.clusters[slot], work.output, state.tally.settled
@@ -70,7 +90,7 @@ def settle(state: State, work: Workspace) -> None:
     number, post = tally.settled, post_at(state.history, tally.settled)
     advance(state, work, post.time)
     choice = state.particles.window[0, particles.heaviest(state.particles)]
-    slot, rival = choice.cluster, choice.rival
+    slot, rival, foreseen = choice.cluster, choice.rival, choice.growth
     output.outcomes[output.counts.outcomes].confidence = choice.share
     decision, forced = output.decisions[output.counts.outcomes], output.counts.forced < len(output.forced)
     decision.partner = decision.renewed = decision.trending = 0
@@ -79,16 +99,16 @@ def settle(state: State, work: Workspace) -> None:
         output.counts.forced += 1
         recorded = _slot_of(state, number, decision.cluster)
         if recorded != slot and recorded != NONE:
-            slot, rival = recorded, NONE
+            slot, foreseen = recorded, NONE
             _overrule(state, slot)
     particles.agree(state.parameters, state.particles, work.arrival.keep, slot, tally.fed - number, number)
+    foreseen += state.clusters[slot].squares
     _join(state, work, slot, decision, forced)
 
     cluster = state.clusters[slot]
     if cluster.size == 1:
         events.announce(state, work, OPENED, slot, post.time)
-    # The comparison leaves its mark on the clusters, so a replay makes it too.
-    if merging.same_story(state, work, slot, rival) and not forced:
+    if not forced and merging.same_story(state, work, slot, rival):
         decision.partner = number - state.clusters[rival].newest
     partner = _slot_of(state, number, decision.partner)
     if partner != slot and partner != NONE:
@@ -96,6 +116,8 @@ def settle(state: State, work: Workspace) -> None:
         cluster = state.clusters[slot]
         events.write(state, work, MERGED, gone, 0.0).into = cluster.name
         merging.merge(state, slot, gone)
+    if state.parameters.agreement and (decision.partner or cluster.squares != foreseen):
+        _recount_window(state, work.profiles.counts[0], slot)
     if not forced and not post.repost:
         decision.trending = trending.is_due(cluster, tally.rate)
     if decision.trending:

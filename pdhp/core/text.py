@@ -48,11 +48,12 @@ def dirichlet_multinomial(
 
 @jit
 def log_agreement(shared: float, squares: float, own_squares: float, exponent: float) -> float:
-    """(cos / 0.2)^exponent, with cos = Σ_v n_v N_cv / √(Σ n_v² Σ N_cv²) between the post and the cluster.
+    """(cos / 0.2)^exponent, with cos = Σ_v e_v n_v N_cv / √((1 + Σ n_v²) Σ N_cv²) and e_v the emphasis.
 
     The mixture rewards any rare word in common. This asks that they be the cluster's main words.
+    The 1 keeps a very short post from agreeing with everything that holds one of its words.
     """
-    cosine = shared / math.sqrt(own_squares * squares) if shared else 0.0
+    cosine = shared / math.sqrt((own_squares + 1) * squares) if shared else 0.0
     return exponent * math.log(max(cosine, MIN_COSINE) / NEUTRAL_COSINE)
 
 

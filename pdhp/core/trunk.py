@@ -3,7 +3,7 @@
 import math
 
 from pdhp.core import alphas, gaussians, index, kernels, meaning, trending
-from pdhp.core.history import post_at, token_at
+from pdhp.core.history import note_opening, post_at, token_at
 from pdhp.core.jit import jit
 from pdhp.core.layout import GAUSSIAN, MIXTURE, NONE, NOW, SETTLING, Arrival, Record, State
 
@@ -49,7 +49,7 @@ def christen(cluster: Record, number: int, time: float) -> None:
     """Start the life of the cluster that post `number` opens."""
     cluster.name = cluster.since = number
     cluster.first, cluster.trended = time, -math.inf
-    cluster.reposts = cluster.announced = cluster.compared = cluster.drifted = 0
+    cluster.reposts = cluster.announced = cluster.drifted = 0
     for rank in range(len(cluster.words)):
         cluster.words[rank] = cluster.subject[rank] = NONE
 
@@ -61,6 +61,7 @@ def apply(state: State, arrival: Arrival, slot: int) -> None:
     post = post_at(state.history, tally.settled)
     if post.cluster == slot:
         christen(cluster, tally.settled, post.time)
+        note_opening(state, post)
         tally.live += 1
     else:
         free_slot(state, post.cluster)

@@ -14,7 +14,7 @@ from scipy.stats import expon, norm
 
 from pdhp.core import particles
 from pdhp.core.candidates import REACH
-from pdhp.core.history import COLD_START, RATE_HOURS
+from pdhp.core.history import COLD_START, DOUBT, RATE_HOURS
 
 
 @dataclass
@@ -22,6 +22,7 @@ class Post:
     time: float
     words: Counter
     link: int
+    everything: Counter  # with the filler
 
 
 class Oracle:
@@ -29,12 +30,11 @@ class Oracle:
         self.s = settings
         self.samples = samples
         self.posts = []
+        self.openers = []
         self.choices = [[] for _ in range(settings.particles)]
         self.weights = np.full(settings.particles, 1 / settings.particles)
-        self.settled = 0
+        self.settled = self.merges = 0
         self._alphas = {}
-        # What each particle's choice added to its cluster's Σ N_cv², at the time of the choice.
-        self.growth = [[] for _ in range(settings.particles)]
         # The (earlier posts, post) that each cluster's α has learned from, and when it last used each word.
         self.lessons = defaultdict(list)
         self.used = defaultdict(list)
@@ -84,8 +84,8 @@ class Oracle:
 
     def share(self, word):
         """p_v"""
-        total = sum(post.words.total() for post in self.posts)
-        return sum(post.words[word] for post in self.posts) / (total + COLD_START)
+        total = sum(post.everything.total() for post in self.posts)
+        return sum(post.everything[word] for post in self.posts) / (total + COLD_START)
 
     def log_words(self, members):
         counts, words, s = self.counts(members), self.posts[-1].words, self.s
@@ -107,20 +107,26 @@ class Oracle:
             )
         )
 
-    def log_text(self, particle, members):
+    def emphasis(self, word):
+        share = sum(post.everything[word] for post in self.posts) / (len(self.posts) + DOUBT)
+        return np.clip(math.log(share, 0.025), 0.4, 1)
+
+    def log_text(self, members):
         words, counts = self.posts[-1].words, self.counts(members)
         log = (self.log_words(members) - self.log_words([])) / max(len(words), 1) ** self.s.damping
-        squares = self.squares(i for i in members if i < self.settled)
-        squares += sum(self.growth[particle][i] for i in members if i >= self.settled)
-        shared = sum(n * counts[v] for v, n in words.items())
-        cosine = shared and shared / math.sqrt(squares * self.squares([-1]))
+        shared = sum(self.emphasis(v) * n * counts[v] for v, n in words.items())
+        cosine = shared and shared / math.sqrt(self.squares(members) * (1 + self.squares([-1])))
         return log + self.s.agreement * math.log(max(cosine, 0.001) / 0.2)
 
     def original(self):
         post = self.posts[-1]
         earlier = [i for i, other in enumerate(self.posts[:-1]) if other.time >= post.time - self.s.horizon]
         links = [i for i in earlier if post.link and self.posts[i].link == post.link]
-        titles = [i for i in earlier if post.words and self.posts[i].words.keys() == post.words.keys()]
+        titles = [
+            i
+            for i in earlier
+            if post.everything and self.posts[i].everything.keys() == post.everything.keys()
+        ]
         return max(links or titles, default=None)
 
     def new_mass(self):
@@ -161,13 +167,16 @@ class Oracle:
         for cluster in clusters:
             members = self.members(particle, cluster)
             intensity = self.alpha(cluster) @ self.excitation(members, post.time)
-            scores[cluster] = intensity**self.s.r, self.log_text(particle, members)
+            scores[cluster] = intensity**self.s.r, self.log_text(members)
         return scores
 
     def arrive(self, time, document, order):
         """Returns every particle's scores."""
         words = list(dict.fromkeys(document.tokens)) if self.s.text == "mixture" else document.tokens
-        self.posts.append(Post(time, Counter(words), document.link))
+        openers = [self.posts[i].everything for i in self.openers]
+        limit = self.s.filler * (len(openers) + DOUBT)
+        kept = [v for v in words if sum(v in opener for opener in openers) <= limit]
+        self.posts.append(Post(time, Counter(kept), document.link, Counter(words)))
         self.forget_ended()
         number, settled_candidates = len(self.posts) - 1, self.settled_candidates()
         everyone = [self.scores(p, settled_candidates) for p in range(self.s.particles)]
@@ -177,8 +186,6 @@ class Oracle:
             drawn = np.searchsorted(
                 np.cumsum(posterior), self.uniform(number, particles.DRAW, p) * posterior.sum()
             )
-            members = self.members(p, clusters[drawn])
-            self.growth[p].append(self.squares([*members, number]) - self.squares(members))
             self.choices[p].append(clusters[drawn])
             prior, log_text = scores[clusters[drawn]]
             prior /= (
@@ -197,7 +204,6 @@ class Oracle:
         for p in np.flatnonzero(~keep):
             source = survivors[np.searchsorted(cumulative, self.uniform(number, purpose, p) * cumulative[-1])]
             self.choices[p], self.weights[p] = list(self.choices[source]), self.weights[source]
-            self.growth[p] = list(self.growth[source])
         self.weights /= self.weights.sum()
 
     def settle(self):
@@ -205,12 +211,15 @@ class Oracle:
         self.replace(column == column[self.weights.argmax()], self.settled, particles.DISAGREE)
         cluster = self.choices[0][self.settled]
         earlier = tuple(i for i in self.members(0, cluster) if i < self.settled)
+        if not earlier:
+            self.openers.append(self.settled)
         self.lessons[cluster].append((earlier, self.settled))
         for v in self.posts[self.settled].words:
             self.used[v].append(cluster)
         self.settled += 1
 
     def merge(self, gone, into):
+        self.merges += 1
         self.choices = [[into if c == gone else c for c in choices] for choices in self.choices]
         for v, users in self.used.items():
             if gone in users:

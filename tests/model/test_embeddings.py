@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from pdhp import Model, Update
 from pdhp.embeddings import MAX_TOKENS, Encoder
 
 pytest.importorskip("onnxruntime")
@@ -116,3 +117,30 @@ def test_a_missing_extra_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     with pytest.raises(ValueError, match=r"pip install 'pdhp\[embeddings\]'"):
         Encoder(MODEL)
+
+
+def test_vectors_decide_between_clusters_that_share_the_same_word(folder):
+    titles = ["Barge strikes harbour pier", "Bakers strike over flour tax"]
+    titles += ["Bakery workers go on strike", "Cargo ship strikes dock"]
+    posts = [(str(i), i * 60, title) for i, title in enumerate(titles)]
+    assert [a.cluster for a in Model(embeddings=str(folder)).cluster(posts)] == ["0", "1", "1", "0"]
+    assert [a.cluster for a in Model().cluster(posts)] != ["0", "1", "1", "0"]
+
+
+def test_a_model_with_embeddings_resumes_from_any_point(folder):
+    rng = random.Random(0)
+    titles = [f"{rng.choice(TITLES)} {rng.choice(['today', 'again', 'in Velden'])} {i}" for i in range(40)]
+    ids, times = [str(i) for i in range(40)], range(0, 2400, 60)
+    whole, model, updates = Model(embeddings=str(folder)), Model(embeddings=str(folder)), []
+    for id, time, title in zip(ids, times, titles, strict=True):
+        model = Model.from_bytes(model.to_bytes())
+        updates.append(model.feed([id], [time], model.read([title])))
+    assert Update.joined([*updates, model.flush()]) == whole.feed(ids, times, whole.read(titles), flush=True)
+
+
+def test_a_changed_embedding_model_is_noticed(folder, monkeypatch):
+    model = Model(embeddings=str(folder))
+    saved = model.to_bytes()
+    monkeypatch.setattr(model._reader.encoder, "fingerprint", "another")
+    with pytest.raises(ValueError, match="has changed"):
+        Model.from_bytes(saved)

@@ -15,6 +15,7 @@ CASES = [
     *({"preset": "paper", "r": r, "vocabulary_size": 400} for r in (0, 0.5, 1, 2)),
     *({"preset": "authors", "r": r, "vocabulary_size": 400} for r in (0.5, 1.5)),
     {"preset": "news", "lag": 0},
+    {"preset": "news", "agreement": 0, "damping": 0, "join_reposts": False, "merge": False},
     {"preset": "news", "particles": 3, "lag": 40, "candidates": 2, "gamma": 0.3},
     {"preset": "news", "samples": 50, "text": "dirichlet", "vocabulary_size": 400},
     {"preset": "paper", "samples": 0, "text": "mixture", "candidates": 6, "merge": True},
@@ -63,12 +64,10 @@ def follow(oracle, update):
             oracle.merge(int(merges[place].cluster.id[1:]), int(merges[place].into[1:]))
 
 
-@pytest.mark.parametrize("given", CASES, ids=str)
-def test_scores_weights_and_choices_match(given):
-    model = Model(seed=7, renew=False, **given)
+def compare(model, posts):
+    """Returns the number of merges."""
     engine, lag = model._engine, model.settings.lag
     oracle = Oracle(model.settings, engine.state.alphas.samples.T)
-    posts = stream(seed=len(str(given)), length=110)
     for number, (id, time, document) in enumerate(zip(*posts, strict=True)):
         follow(oracle, engine.step([id], np.array([time / 3600]), [document], lag + 1))
         order, scores = compiled_scores(model, number)
@@ -85,6 +84,19 @@ def test_scores_weights_and_choices_match(given):
         for cluster in model.clusters():
             np.testing.assert_allclose(cluster.kernel_weights, oracle.alpha(int(cluster.id[1:])), atol=1e-7)
     assert 1 < len(set(oracle.choices[0])) < len(oracle.posts)
+    return oracle.merges
+
+
+@pytest.mark.parametrize("given", CASES, ids=str)
+def test_scores_weights_and_choices_match(given):
+    compare(Model(seed=7, renew=False, **given), stream(seed=len(str(given)), length=110))
+
+
+@pytest.mark.parametrize(
+    "given", [{"seed": 1}, {"seed": 2, "lag": 3}, {"kernel": "gaussian", "kernel_deviations": (1, 4, 9)}]
+)
+def test_merged_clusters_match_too(given):
+    assert compare(Model(renew=False, gamma=0.05, **given), stream(seed=5, length=130, gap=0.5)) > 0
 
 
 def test_one_particle_draws_in_proportion_to_prior_times_text():

@@ -18,6 +18,7 @@ def stems(title, language="en"):
         ("Пожар в соборе", "ru", "пожар собор"),
         ("東京地震 M7", "ja", "東京 京地 地震 m7"),
         ("The cats", "none", "the cats"),
+        ("Raccoon cuts power https://example.org/2KUz4QH", "en", "raccoon cut power"),
         ("??? 🙂", "en", ""),
     ],
 )
