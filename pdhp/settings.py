@@ -56,7 +56,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
         _about("A new cluster's mass: (gamma x the stream's rate)^r, lambda0, or lambda0^(r^2)."),
     ] = "rate"
     gamma: Annotated[Positive, _about("A new cluster's intensity, as a multiple of the stream's rate.")] = (
-        0.35
+        0.38
     )
     lambda0: Annotated[Positive, _about("A new cluster's mass where that is constant.")] = 0.1
 

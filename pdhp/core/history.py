@@ -13,7 +13,7 @@ BACKGROUND_WORDS = 1 << 20
 # Added to numbers of posts, so that no word is called common on little evidence.
 DOUBT = 100
 # A word in a larger share of all posts loses emphasis, down to the least.
-COMMON = 0.025
+COMMON = 0.05
 LEAST_EMPHASIS = 0.4
 
 

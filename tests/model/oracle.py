@@ -109,7 +109,7 @@ class Oracle:
 
     def emphasis(self, word):
         share = sum(post.everything[word] for post in self.posts) / (len(self.posts) + DOUBT)
-        return np.clip(math.log(share, 0.025), 0.4, 1)
+        return np.clip(math.log(share, 0.05), 0.4, 1)
 
     def log_text(self, members):
         words, counts = self.posts[-1].words, self.counts(members)

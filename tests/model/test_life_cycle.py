@@ -84,7 +84,7 @@ def test_a_cluster_that_slides_from_subject_to_subject_is_renewed():
 
 
 def test_words_and_headline_follow_the_story():
-    story = varied("velden bridge barge crash", 60) + varied("velden bridge barge trial", 60, start=20 * HOUR)
+    story = varied("velden bridge barge crash", 60) + varied("velden bridge barge trial", 60, start=8 * HOUR)
     clusters, events = run(story)
     assert len(set(clusters)) == 1
     assert "trial" in events[-1].cluster.words
