@@ -9,6 +9,7 @@ import traceback
 from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
+from unittest import mock
 
 from tests.faults import brokers, checks, scenarios
 from tests.faults.child import POINTS
@@ -56,6 +57,7 @@ def lanes(seed, faults=0, megabytes=10):
 
 
 @checks.patient
+@mock.patch("deploy.local_kafka.START_SECONDS", 600)
 async def run(lanes, address, folder, seed, report=lambda lane, result: None):
     """Each lane's result by name. Workers' logs go to `folder`."""
     warm = processes.Process(target=int)  # The fork server may have to compile, and no client should wait.

@@ -180,7 +180,7 @@ def test_an_unreachable_broker_is_one_line(pdhp, dead_brokers):
 async def test_an_unexpected_error_ends_the_worker_and_skips_nothing(connection, pdhp):
     posts = stories(100)
     await submit(connection, posts)
-    faulty = "from worker.pipeline import Pipeline\nPipeline.flush = lambda self: 1 / 0"
+    faulty = "from worker.pipeline import Pipeline\nPipeline.feed_records = lambda *_: 1 / 0"
     worker = pdhp("worker", prelude=faulty)
     assert "ZeroDivisionError" in worker.communicate(timeout=240)[1]
     assert worker.returncode == 1
