@@ -44,6 +44,6 @@ def test_the_checks_notice_a_loss_a_repeat_and_a_contradiction():
     with pytest.raises(AssertionError, match="lost"):
         checks.exactly_once(inputs, outcomes[1:], fed.rejected)
     with pytest.raises(AssertionError, match="repeated"):
-        checks.exactly_once(inputs, outcomes, fed.rejected * 2)
+        checks.exactly_once(inputs, outcomes + outcomes[:1], fed.rejected)
     with pytest.raises(AssertionError, match="wrong size"):
         checks.nothing_contradicted(outcomes, [msgspec.structs.replace(events[0], size=2000)])

@@ -37,6 +37,7 @@ def _load_compiled_code(given: Mapping[str, Any]) -> None:
     pipeline = Pipeline(given)
     pipeline.feed([Post("0", 1e9, "compiled sampler")], now=1e9)
     pipeline.flush()
+    Pipeline.restore(pipeline.snapshot(), {})  # It needs the code that a growing model needs too.
 
 
 async def _check_group_access(connection: Connection) -> None:
