@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from operator import le
 from typing import Any, Self
 
@@ -11,10 +12,12 @@ from numpy.typing import ArrayLike, NDArray
 from pdhp import readout, storage
 from pdhp.core import memory
 from pdhp.curves import intensity_curve
-from pdhp.engine import HOUR, Engine
+from pdhp.engine import Engine
+from pdhp.names import Names
 from pdhp.reader import Document, reader
 from pdhp.results import Assignment, Cluster, Update
 from pdhp.settings import Settings
+from pdhp.updates import HOUR
 from pdhp.vocabulary import Vocabulary
 
 # A title, or ready-made tokens that are taken as they are.
@@ -48,20 +51,24 @@ class Model:
         self._split = tokeniser
         self._reader = reader(self.settings)
         dimensions = 0 if self._reader.encoder is None else self._reader.encoder.dimensions
-        self._engine = Engine(self.settings, memory.empty_state(self.settings, dimensions), Vocabulary(), {})
+        self._engine = Engine(
+            self.settings, memory.empty_state(self.settings, dimensions), Vocabulary(), Names()
+        )
         self._now = -_MAX_SECONDS
 
     def add(
         self, id: str, time: float, text: Text, *, url: str | None = None, selftext: str | None = None
     ) -> Assignment:
         """Cluster one post, at once and for good."""
-        return self.feed([id], [time], self.read([text], [url], [selftext]), flush=True).assignments[-1]
+        return self.feed(
+            [id], [time], self.read([text], [url], [selftext]), flush=True, events=False
+        ).assignments[-1]
 
     def cluster(self, posts: Iterable[tuple[str, float, Text]]) -> list[Assignment]:
         """Cluster posts given as (id, time, text). Each is settled with the next `lag` in view."""
         ids, times, texts = list(zip(*posts, strict=True)) or ((), (), ())
         waiting = self.pending
-        return self.feed(ids, times, self.read(texts), flush=True).assignments[waiting:]
+        return self.feed(ids, times, self.read(texts), flush=True, events=False).assignments[waiting:]
 
     def read(
         self,
@@ -82,18 +89,22 @@ class Model:
         documents: Sequence[Document],
         *,
         flush: bool = False,
+        events: bool = True,
     ) -> Update:
-        """Take posts and return what settled. The last `lag` posts wait, unless `flush` is set."""
+        """Take posts and return what settled. The last `lag` posts wait, unless `flush` is set.
+
+        Leaving out `events` saves the time that it takes to build them.
+        """
         if not len(ids) == len(times) == len(documents):
             raise ValueError(f"got {len(ids)} ids, {len(times)} times and {len(documents)} documents")
         self._check_order(times)
         hours = np.array(times, float) / HOUR
-        lag, step = self.settings.lag, self._engine.step
+        lag, step = self.settings.lag, partial(self._engine.step, events=events)
         if len(ids) <= _STEP:
             return step(ids, hours, documents, 0 if flush else lag)
         parts = [slice(start, start + _STEP) for start in range(0, len(ids), _STEP)]
         updates = [step(ids[part], hours[part], documents[part], lag) for part in parts]
-        return Update.joined([*updates, self.flush()] if flush else updates)
+        return Update.joined([*updates, step((), _NO_TIMES, (), 0)] if flush else updates)
 
     def _check_order(self, times: Sequence[float]) -> None:
         steps = [self._now, *times, _MAX_SECONDS]
@@ -156,8 +167,8 @@ class Model:
             "now": self._now,
             "encoder": self._reader.encoder and self._reader.encoder.fingerprint,
             "vocabulary": engine.vocabulary.tokens,
-            "numbers": list(engine.ids),
-            "ids": list(engine.ids.values()),
+            "ids": engine.names.recent,
+            "older": list(engine.names.older.items()),
         }
         return storage.dump(self.settings, engine.state, extras)
 
@@ -171,7 +182,7 @@ class Model:
                 f"the embedding model {settings.embeddings} has changed since this state was saved: "
                 "put the old one back, or start afresh"
             )
-        ids = dict(zip(extras["numbers"], extras["ids"], strict=True))
-        model._engine = Engine(settings, state, Vocabulary(extras["vocabulary"]), ids)
+        names = Names(int(state.tally["oldest"]), extras["ids"], dict(extras["older"]))
+        model._engine = Engine(settings, state, Vocabulary(extras["vocabulary"]), names)
         model._now = extras["now"]
         return model

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from pdhp import updates
 from pdhp.core import kernels, memory
-from pdhp.core.layout import NONE, Array, State
-from pdhp.engine import HOUR, Engine, seconds
+from pdhp.core.layout import Array, State
+from pdhp.engine import Engine
 from pdhp.results import Cluster
 
 
@@ -17,10 +18,10 @@ def _intensities(state: State, slots: Array) -> Array:
 def slot_of(engine: Engine, cluster: str) -> int:
     clusters = engine.state.clusters
     slots = np.flatnonzero(clusters["size"])
-    for slot, name in zip(slots.tolist(), clusters["name"][slots].tolist(), strict=True):
-        if engine.ids[name] == cluster:
-            return int(slot)
-    raise KeyError(f"no live cluster is named {cluster!r}")
+    names = engine.names.of(clusters["name"][slots].tolist())
+    if cluster not in names:
+        raise KeyError(f"no live cluster is named {cluster!r}")
+    return int(slots[names.index(cluster)])
 
 
 def word_counts(engine: Engine, slot: int) -> dict[str, int]:
@@ -31,34 +32,14 @@ def word_counts(engine: Engine, slot: int) -> dict[str, int]:
 
 
 def post_times(engine: Engine, slot: int) -> Array:
-    state = engine.state
-    posts = memory.unrolled(state.history.posts, int(state.tally["oldest"]), engine.settled)
-    times: Array = posts["time"][posts["cluster"] == slot] * HOUR
+    posts = memory.live_posts(engine.state)[: engine.settled - engine.state.tally["oldest"]]
+    times: Array = posts["time"][posts["cluster"] == slot] * updates.HOUR
     return times
 
 
 def clusters(engine: Engine) -> list[Cluster]:
-    state, spellings = engine.state, engine.vocabulary.spellings
+    state = engine.state
     slots = np.flatnonzero(state.clusters["size"])
     slots = slots[np.lexsort((state.clusters["name"][slots], -state.clusters["size"][slots]))]
-    rows = state.clusters[slots]
-    return [
-        Cluster(
-            engine.ids[name],
-            size,
-            [spellings[word] for word in words if word != NONE],
-            engine.ids[headline],
-            intensity,
-            alphas,
-            seconds(first),
-            seconds(last),
-            reposts,
-        )
-        for (name, size, headline, first, last, reposts), words, intensity, alphas in zip(
-            rows[["name", "size", "headline", "first", "last", "reposts"]].tolist(),
-            rows["words"].tolist(),
-            _intensities(state, slots).tolist(),
-            state.alphas.mean[slots].tolist(),
-            strict=True,
-        )
-    ]
+    intensities, alphas = _intensities(state, slots), state.alphas.mean[slots]
+    return updates.clusters(state.clusters[slots], intensities, alphas, engine.names, engine.vocabulary)

@@ -26,10 +26,8 @@ def _tables(state: State) -> dict[str, Array]:
     slots, waiting = tally["slots"], tally["fed"] - tally["settled"]
     return {
         "clusters": state.clusters[:slots],
-        "posts": memory.unrolled(state.history.posts, tally["oldest"], tally["fed"]),
-        "tokens": memory.unrolled(
-            state.history.tokens, memory.first_token(state, tally["oldest"]), tally["tokens"]
-        ),
+        "posts": memory.live_posts(state),
+        "tokens": memory.live_tokens(state),
         "words": state.lexicon.words[: tally["words"]],
         "postings": state.lexicon.postings[: tally["postings"]],
         "kernel_sums": kernels.sums[:slots],
@@ -109,6 +107,7 @@ def load(data: bytes) -> tuple[Settings, State, dict[str, Any]]:
 
     tally = table("tally", layout.TALLY)[0]
     posts, tokens = table("posts", layout.POST), table("tokens", layout.TOKEN)
+    first = memory.blank(layout.FIRST, post=tally["oldest"], token=tally["tokens"] - len(tokens))
     window = table("window", layout.CHOICE)
     state.particles.window[: len(window)] = window
     index = state.lexicon._replace(
@@ -117,12 +116,8 @@ def load(data: bytes) -> tuple[Settings, State, dict[str, Any]]:
     state = state._replace(
         tally=tally,
         clusters=table("clusters", layout.CLUSTER),
-        history=memory.history_of(
-            memory.rolled(posts, int(tally["oldest"]), len(posts)),
-            memory.rolled(tokens, int(tally["tokens"]) - len(tokens), len(tokens)),
-            tally,
-        ),
-        lexicon=memory.rehashed(index, tally),
+        history=state.history._replace(first=first, posts=posts, tokens=tokens),
+        lexicon=index,
         kernels=state.kernels._replace(
             **{name: plain(f"kernel_{name}") for name in ("sums", "anchors", "powers", "oldest")}
         ),
@@ -130,4 +125,4 @@ def load(data: bytes) -> tuple[Settings, State, dict[str, Any]]:
         particles=state.particles._replace(weights=plain("weights")),
         meanings=layout.Meanings(plain("vector_sums"), plain("vectors")),
     )
-    return settings, state, header
+    return settings, memory.rehashed(state), header

@@ -47,7 +47,7 @@ def write(state: State, work: Workspace, kind: int, slot: int, intensity: float)
     event.size, event.reposts = cluster.size, cluster.reposts
     event.first, event.last, event.intensity = cluster.first, cluster.last, intensity
     for rank in range(TOP_WORDS):
-        output.event_words[at, rank] = cluster.words[rank]
+        event.words[rank] = cluster.words[rank]
     for k in range(output.event_alphas.shape[1]):
         output.event_alphas[at, k] = state.alphas.mean[slot, k]
     return event

@@ -1,6 +1,8 @@
-"""The rings of recent posts and their words, and the background that they feed."""
+"""The recent posts and their words, and the background that they feed."""
 
 import math
+
+import numpy as np
 
 from pdhp.core.jit import jit
 from pdhp.core.layout import MIXTURE, NONE, Array, History, Record, State
@@ -19,12 +21,13 @@ LEAST_EMPHASIS = 0.4
 
 @jit
 def post_at(history: History, number: int) -> Record:
-    return history.posts[number & (len(history.posts) - 1)]
+    # An unsigned index is not checked for counting from the end.
+    return history.posts[np.uint64(number - history.first.post)]
 
 
 @jit
 def token_at(history: History, post: Record, place: int) -> Record:
-    return history.tokens[(post.start + place) & (len(history.tokens) - 1)]
+    return history.tokens[np.uint64(post.start + place - history.first.token)]
 
 
 @jit

@@ -12,8 +12,13 @@ from numba.extending import register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# Without Numba's runtime, passing a tuple of arrays costs no reference counting.
-_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+# Without Numba's runtime a tuple of arrays costs no reference counting, and inlined it is never copied.
+_OPTIONS: dict[str, Any] = {
+    "_nrt": False,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "forceinline": True,
+}
 _SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
 
@@ -30,10 +35,22 @@ def jit_sum(function: F) -> F:
 
 
 def entry(function: F) -> F:
-    """Compile a function that Python calls, and keep the machine code on disk."""
+    """Compile a function that Python calls, and keep the machine code on disk.
+
+    Every call must have the argument types of the first: checking them would cost more than a post does.
+    """
     # Numba looks only at a function's own file to tell whether its cache is stale.
     function.__qualname__ += f"_{_SOURCES:08x}"
-    return cast(F, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+    dispatcher: Any = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+    compiled = None
+
+    def call(*arguments: Any) -> Any:
+        nonlocal compiled
+        if compiled is None:
+            compiled = dispatcher.compile(tuple(map(numba.typeof, arguments)))
+        return compiled(*arguments)
+
+    return cast(F, call)
 
 
 class _Announcer(event.Listener):

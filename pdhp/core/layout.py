@@ -40,7 +40,7 @@ TALLY = _record(
     settled="i8",
     reviewed="i8",  # posts below this have been counted in an event
     oldest="i8",  # the first post still inside the horizon
-    tokens="i8",  # written to the ring so far
+    tokens="i8",  # written so far
     now="f8",
     rate="f8",  # of the stream, per hour
     background="i8",  # words counted in it
@@ -58,13 +58,13 @@ TALLY = _record(
 
 POST = _record(
     time="f8",
-    start="i8",  # in the ring of tokens
+    start="i8",  # the number of its first token
     previous="i8",  # the post before it in its cluster
     keys=("i8", 2),  # see `reposts`
     chains=("i8", 2),
     cluster="i4",  # its slot; while unsettled, the slot kept for the cluster that it may open
     length="i2",  # its distinct words, without the filler
-    filler="i2",  # which follows them in the ring
+    filler="i2",  # which follows them
     repost="i1",
 )
 
@@ -125,13 +125,17 @@ DECISION = _record(cluster="<i4", partner="<i4", renewed="<i2", trending="<i2")
 
 EVENT = _record(
     kind="i8", after="i8", name="i8", into="i8", size="i8", reposts="i8", headline="i8",
-    intensity="f8", first="f8", last="f8",
+    intensity="f8", first="f8", last="f8", words=("i4", TOP_WORDS),
 )  # fmt: skip
 
 
-class History(NamedTuple):
-    """Rings of the posts inside the horizon and of their distinct words. Lengths are powers of two."""
+FIRST = _record(post="i8", token="i8")  # the numbers of those at place 0
 
+
+class History(NamedTuple):
+    """The posts inside the horizon and their distinct words. Older ones are dropped between calls."""
+
+    first: Record
     posts: Array
     tokens: Array
     buckets: Array  # see `reposts`
@@ -236,7 +240,6 @@ class Output(NamedTuple):
     decisions: Array
     forced: Array  # the decisions to follow
     events: Array
-    event_words: Array  # [event, rank]
     event_alphas: Array  # [event, kernel]
 
 

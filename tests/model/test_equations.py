@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from pdhp import Model
-from pdhp.core import memory
+from pdhp.core.workspace import workspaces
 from tests.model.oracle import Oracle
 from tests.model.streams import stream
 
@@ -33,14 +33,14 @@ def cluster_names(state):
     """Slot to the number of the post that opened its cluster, or may yet."""
     names = {slot: int(row["name"]) for slot, row in enumerate(state.clusters) if row["size"]}
     for number in range(state.tally["settled"], state.tally["fed"]):
-        names[int(state.history.posts["cluster"][number % len(state.history.posts)])] = number
+        names[int(state.history.posts["cluster"][number - state.history.first["post"]])] = number
     return names
 
 
 def compiled_scores(model, number):
     """The clusters in the order of their rows, and each particle's (log prior, log text) for them."""
     state = model._engine.state
-    rows, names = memory.workspaces.fitting(model.settings, state, 0, 0).rows, cluster_names(state)
+    rows, names = workspaces.fitting(model.settings, state, 0, 0).rows, cluster_names(state)
     order = []
     while number not in order:
         order.append(names[rows.slots[len(order)]])

@@ -1,0 +1,85 @@
+"""Scratch and output arrays, shared by the models of a thread so that a small model stays small."""
+
+import threading
+
+import numpy as np
+
+from pdhp.core import layout
+from pdhp.core.candidates import REACH
+from pdhp.core.layout import NONE, TOP_WORDS, State, Workspace
+from pdhp.core.memory import blank, power_of_two
+from pdhp.settings import Settings
+
+
+def _workspace(
+    settings: Settings, kernels: int, dimensions: int, slots: int, words: int, posts: int, length: int
+) -> Workspace:
+    particles, window = settings.particles, settings.lag + 1
+    rows = 1 + (min(slots, settings.candidates + window * particles) if settings.candidates else slots)
+    found = max(rows, REACH * length)
+    settled = posts + window
+    # A cluster may be reviewed and ended. A post may end one, open one, merge two, update it and be reviewed.
+    events = 2 * slots + 5 * settled
+    return Workspace(
+        layout.Rows(
+            np.full(slots, NONE, np.int32),
+            np.empty(found, np.int64),
+            np.empty(found),
+            np.empty((rows, length), np.int32),
+            *np.empty((2, rows, particles), np.int64),
+            *np.empty((3, rows, particles)),
+        ),
+        layout.Arrival(
+            blank(layout.CONSTANTS),
+            np.full(words, NONE, np.int32),
+            np.empty(length, np.int32),
+            np.empty(length),
+            np.empty(length),
+            np.empty(length, np.int64),
+            np.empty((window, length), np.int32),
+            np.empty(window, np.int64),
+            np.empty((window, kernels)),
+            np.empty(kernels),
+            np.empty(settings.samples),
+            np.empty(dimensions, np.float32),
+            np.empty(particles),
+            np.empty(particles, np.bool_),
+        ),
+        layout.Profiles(np.zeros((2, words), np.int32), np.empty(2 * words, np.int32), np.empty(TOP_WORDS)),
+        layout.Output(
+            blank(layout.COUNTS),
+            np.empty(settled, layout.OUTCOME),
+            np.empty(settled, layout.DECISION),
+            np.empty(0, layout.DECISION),
+            np.empty(events, layout.EVENT),
+            np.empty((events, kernels)),
+        ),
+    )
+
+
+class _Workspaces(threading.local):
+    def __init__(self) -> None:
+        self._held: dict[tuple[int, ...], tuple[tuple[int, ...], Workspace]] = {}
+
+    def fitting(self, settings: Settings, state: State, posts: int, length: int) -> Workspace:
+        """This thread's workspace, large enough for `posts` posts of `length` tokens."""
+        shape = (
+            settings.particles,
+            settings.lag,
+            settings.candidates,
+            settings.samples,
+            kernels := len(state.kernels.means),
+            dimensions := state.meanings.sums.shape[1],
+        )
+        needed = len(state.clusters), len(state.lexicon.words), posts, length
+        sizes, work = self._held.get(shape) or ((0, 0, 0, 0), None)
+        if work is None or any(map(int.__gt__, needed, sizes)):
+            sizes = tuple(max(size, power_of_two(need)) for size, need in zip(sizes, needed, strict=True))
+            work = _workspace(settings, kernels, dimensions, *sizes)
+            if len(self._held) >= 8:
+                self._held.clear()
+            self._held[shape] = sizes, work
+        return work
+
+
+workspaces = _Workspaces()

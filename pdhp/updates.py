@@ -1,0 +1,70 @@
+"""What the sampler wrote, as objects. Column by column, which keeps the loops in C."""
+
+from itertools import compress, count
+from operator import eq
+from typing import get_args
+
+from pdhp.core.layout import MERGED, NONE, TOP_WORDS, Array, Output
+from pdhp.names import Names
+from pdhp.results import Assignment, Cluster, Event, Kind, Update
+from pdhp.vocabulary import Vocabulary
+
+HOUR = 3600.0
+_KINDS = get_args(Kind)
+
+
+def _seconds(hours: Array) -> list[float]:
+    """To the millisecond, which undoes the rounding of the division by HOUR."""
+    seconds: list[float] = ((hours * (HOUR * 1000)).round() / 1000).tolist()
+    return seconds
+
+
+def _words(numbers: Array, vocabulary: Vocabulary) -> list[list[str]]:
+    """`numbers` has a row for each cluster, filled up with NONE."""
+    flat = list(map(vocabulary.spellings.__getitem__, numbers.ravel().tolist())) if vocabulary.tokens else []
+    lengths = (numbers != NONE).sum(axis=1).tolist()
+    return [flat[start : start + length] for start, length in zip(count(0, TOP_WORDS), lengths)]
+
+
+def clusters(
+    rows: Array, intensities: Array, alphas: Array, names: Names, vocabulary: Vocabulary
+) -> list[Cluster]:
+    """`rows` are clusters or events, which name their fields alike."""
+    return list(
+        map(
+            Cluster,
+            names.of(rows["name"].tolist()),
+            rows["size"].tolist(),
+            _words(rows["words"], vocabulary),
+            names.of(rows["headline"].tolist()),
+            intensities.tolist(),
+            alphas.tolist(),
+            _seconds(rows["first"]),
+            _seconds(rows["last"]),
+            rows["reposts"].tolist(),
+        )
+    )
+
+
+def _events(output: Output, written: int, names: Names, vocabulary: Vocabulary) -> list[Event]:
+    rows = output.events[:written]
+    kinds = rows["kind"].tolist()
+    states = clusters(rows, rows["intensity"], output.event_alphas[:written], names, vocabulary)
+    survivors: list[str | None] = [None] * written
+    if MERGED in kinds:
+        for place in (rows["kind"] == MERGED).nonzero()[0].tolist():
+            [survivors[place]] = names.of([int(rows["into"][place])])
+    return list(map(Event, map(_KINDS.__getitem__, kinds), states, rows["after"].tolist(), survivors))
+
+
+def read(output: Output, settled: range, events: int, names: Names, vocabulary: Vocabulary) -> Update:
+    """`settled` holds the numbers of the posts that have an outcome."""
+    rows = output.outcomes[: len(settled)]
+    openers = rows["name"].tolist()
+    new = map(eq, openers, settled)
+    return Update(
+        list(map(Assignment, names.of(settled), names.of(openers), new, rows["confidence"].tolist())),
+        _events(output, events, names, vocabulary) if events else [],
+        list(compress(count(), rows["headline"].tolist())),
+        output.decisions[: len(settled)].tobytes(),
+    )
