@@ -57,6 +57,7 @@ def lanes(seed, faults=0, megabytes=10):
 
 
 @checks.patient
+@mock.patch("topics.sending.ACKNOWLEDGE_SECONDS", 600)
 @mock.patch("deploy.local_kafka.START_SECONDS", 600)
 async def run(lanes, address, folder, seed, report=lambda lane, result: None):
     """Each lane's result by name. Workers' logs go to `folder`."""

@@ -135,6 +135,24 @@ async def test_added_partitions_need_a_reset(connection, begun, pdhp):
     assert [outcome["stream"] for outcome in (await published(connection))[300:]] == [name] * 20
 
 
+async def test_an_input_made_again_with_fewer_partitions_needs_a_reset(connection, pdhp):
+    await ensure_topics(connection, partitions=2)
+    await work(connection)
+    async with connection.admin() as admin:
+        await admin.delete_topics([connection.submissions_topic])
+        while connection.submissions_topic in await partition_counts(admin):
+            await asyncio.sleep(0.05)
+    await submit(connection, POSTS)
+    with pytest.raises(ValueError, match=r"had 2 partitions and now has 1.*pdhp reset"):
+        await work(connection)
+    assert (await pdhp("reset", "--from", "earliest", "--yes")).exit_code == 0
+    log = await read_settled(connection, connection.changelog_topic, partitions=2)
+    extra = {record.key: record.value for record in log if record.partition == 1}
+    assert b"manifest" in extra and not any(extra.values())
+    await work(connection)
+    assert sorted(await published_ids(connection)) == list(range(400))
+
+
 async def test_a_reset_from_a_time_starts_at_what_was_sent_since(connection, begun, pdhp):
     await asyncio.sleep(0.01)
     moment = datetime.now(UTC).isoformat()
