@@ -93,7 +93,7 @@ class Security:
     def _password(self) -> str:
         # The errors quote neither the text nor the file's name, which by mistake may be the password.
         try:
-            password = self.sasl_password or Path(self.sasl_password_file).read_text("utf-8-sig").rstrip("\n")
+            password = self.sasl_password or Path(self.sasl_password_file).read_text("utf-8-sig").strip()
             password.encode()
         except OSError as error:
             raise ValueError(f"cannot read --sasl-password-file: {error.strerror}") from None

@@ -37,7 +37,7 @@ def keys(tmp_path_factory):
         "broker": pkcs8(broker, serialization.NoEncryption()) + broker.cert_chain_pems[0].bytes(),
         "cert": client.cert_chain_pems[0].bytes(),
         "key": pkcs8(client, serialization.BestAvailableEncryption(SECRET.encode())),
-        "password": f"\ufeff{SECRET}\r\n".encode(),
+        "password": f"\ufeff{SECRET} \r\n".encode(),
     }
     for name, content in files.items():
         (folder / name).write_bytes(content)
