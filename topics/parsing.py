@@ -57,8 +57,8 @@ _ID_PREFIX = re.compile(r"^(?:t3_|\s)+")
 _SUBREDDIT_PREFIX = re.compile(r"^(?:[rR]/|[/\s])+")
 
 
-class _Usual(msgspec.Struct, gc=False):
-    """A record with Pushshift's names and types. The decoder skips all other fields without building them."""
+class _Usual(msgspec.Struct, gc=False, forbid_unknown_fields=True):
+    """A record with Pushshift's names and types, and no other fields."""
 
     id: str
     created_utc: int | float | str
@@ -71,7 +71,21 @@ class _Usual(msgspec.Struct, gc=False):
     label: str | None = None
 
 
+class _Wider(_Usual, gc=False, forbid_unknown_fields=False):
+    """The decoder skips other fields without building them. A value in one of these stops it."""
+
+    Stream: None = None
+    STREAM: None = None
+    Words: None = None
+    WORDS: None = None
+    Label: None = None
+    LABEL: None = None
+
+
+_USUAL_NAMES = frozenset(_Usual.__struct_fields__)
 _decode_usual = msgspec.json.Decoder(_Usual).decode
+_decode_wider = msgspec.json.Decoder(_Wider).decode
+_decode_names = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 _decode_any = msgspec.json.Decoder().decode
 
 
@@ -89,7 +103,15 @@ def parse_usual(value: bytes, date_order: DateOrder | None = None) -> Post | Non
     if len(value) > MAX_RECORD_BYTES:
         raise ValueError(TOO_LONG)
     try:
-        usual = _decode_usual(value)
+        try:
+            usual = _decode_usual(value)
+        except msgspec.ValidationError:
+            usual = _decode_wider(value)
+            # A field that is missing may be among the skipped ones, under another name.
+            if None in (usual.subreddit, usual.url, usual.selftext) and not _USUAL_NAMES.issuperset(
+                match_names(tuple(_decode_names(value))).values()
+            ):
+                return None
     except (msgspec.DecodeError, ValueError, RecursionError):
         return None
     return _normalise(usual, date_order)

@@ -10,7 +10,8 @@ import pytest
 from tests.manual.pages import PAGES, ROOT, anchors, inline, shell_lines, tokens
 from worker.cli import cli
 
-COMMANDS = {command.name: command for command in cli.every_command(click.Context(cli))}
+CONTEXT = click.Context(cli)
+COMMANDS = {name: cli.get_command(CONTEXT, name) for name in cli.list_commands(CONTEXT)}
 OPTION = re.compile(r"(?<!\S)--?[a-z][\w*-]*")
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -111,3 +111,18 @@ def test_a_record_is_refused_or_survives_kafka_unchanged(fields):
         return
     assert parse_post(msgspec.json.encode(post)) == post
     assert post_from_record(BASE | fields) == post
+
+
+@pytest.mark.parametrize(
+    "others", [{}, {"score": 3}, {"score": 3, "subreddit": "a", "url": "b", "selftext": "c"}]
+)
+@pytest.mark.parametrize(
+    ("name", "field"),
+    [
+        *[("Subreddit", "subreddit"), ("subreddit_name", "subreddit"), ("URL", "url"), ("text", "selftext")],
+        *[("Stream", "stream"), ("LABEL", "label")],
+    ],
+)
+def test_another_spelling_counts_beside_the_usual_ones(name, field, others):
+    others = {key: value for key, value in others.items() if key != field}
+    assert getattr(parse(**others, **{name: "found"}), field) == "found"

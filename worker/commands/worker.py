@@ -10,7 +10,7 @@ from topics.connection import Connection
 from worker.commands.connection_options import connection_options
 from worker.commands.model_options import model_options
 from worker.commands.service_options import service_options
-from worker.stream_languages import stream_language_option
+from worker.stream_languages import split_given, stream_language_option
 
 if TYPE_CHECKING:
     from worker.web import Address
@@ -40,6 +40,10 @@ def command(
     The worker resumes from its group's checkpoint in Kafka, and takes from there the model settings that are
     not given. Its web server has /metrics, /healthz and /readyz.
     """
+    from pdhp.words import Tokeniser
     from worker.app.service import run_worker
 
+    settings, languages = split_given(given)
+    for language in (settings.get("language", "none"), *languages.values()):
+        Tokeniser(language)  # An unknown one is an error before any topic is made.
     asyncio.run(run_worker(connection, given, stop_at_end, address, partitions, from_state))
