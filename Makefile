@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test
+.PHONY: install demo lint compile test
 
 install: .venv/installed
 
@@ -10,15 +10,23 @@ install: .venv/installed
 	$(BIN)/python -m pip install --quiet --editable '.[docker]'
 	touch $@
 
-.venv/installed-dev: .venv/installed
+.venv/installed-dev: pyproject.toml
+	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
-	touch $@
+	touch .venv/installed $@
 
 demo: install
 	$(BIN)/pdhp demo $(if $(FILE),"$(FILE)")
 
-test: .venv/installed-dev
+lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest
+
+# Or each test process would compile the model for itself.
+compile: .venv/installed-dev
+	$(BIN)/python -m deploy.warm
+
+test: .venv/installed-dev
+	$(MAKE) --no-print-directory --jobs 2 lint compile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --durations 15

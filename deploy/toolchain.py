@@ -1,5 +1,6 @@
 """What the local broker runs on: Java, and Kafka's jars from Maven Central."""
 
+import fcntl
 import hashlib
 import os
 import re
@@ -43,7 +44,11 @@ def find_jars(announce: Callable[[str], object]) -> Path:
         raise KafkaUnavailable("a local Kafka is fetched with Maven, and there is no mvn on the PATH")
     announce(f"Fetching Apache Kafka from Maven Central into {jars}")
     cache.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=cache) as work:
+    with (cache / "lock").open("w") as lock, tempfile.TemporaryDirectory(dir=cache) as work:
+        # Two Mavens that fill one local repository can spoil each other's downloads.
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if jars.is_dir():
+            return jars
         Path(work, "pom.xml").write_bytes(pom)
         goal = ["dependency:copy-dependencies", "-DoutputDirectory=jars"]
         command = [maven, "--batch-mode", "--quiet", "--strict-checksums", *goal]
@@ -52,9 +57,5 @@ def find_jars(announce: Callable[[str], object]) -> Path:
             cause = re.search(r"ERROR\S* (.+)", result.stdout)
             raise KafkaUnavailable(f"Maven could not fetch Kafka: {cause[1] if cause else result.stderr}")
         # Renamed last, so that an interrupted download never passes for a whole one.
-        try:
-            Path(work, "jars").rename(jars)
-        except OSError:
-            if not jars.is_dir():  # Otherwise another process has just fetched them too.
-                raise
+        Path(work, "jars").rename(jars)
     return jars

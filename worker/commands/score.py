@@ -40,7 +40,8 @@ def _read_clusters(file: BinaryIO) -> dict[str, Hashable]:
             line = decode(text)
         except ValueError as error:
             raise ValueError(
-                f"{file.name}, line {number}: not an assignment ({error}); give the output of pdhp run first"
+                f"{file.name}, line {number}: not an assignment ({error}); "
+                "give the output of pdhp run first, as JSON Lines"
             ) from error
         post, cluster = str(line.id), (line.stream, line.cluster)
         if line.cluster is None:
