@@ -58,6 +58,10 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     gamma: Annotated[Positive, _about("A new cluster's intensity, as a multiple of the stream's rate.")] = (
         0.38
     )
+    base_rate: Annotated[
+        Hours,
+        _about("Posts an hour added to that rate, so that a young or quiet stream is not too ready to join."),
+    ] = 2.0
     lambda0: Annotated[Positive, _about("A new cluster's mass where that is constant.")] = 0.1
 
     kernel: Annotated[Literal["exponential", "gaussian"], _about("The shape of the kernels.")] = "exponential"

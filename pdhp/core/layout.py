@@ -30,7 +30,7 @@ def _record(**fields: Any) -> np.dtype[Any]:
 
 PARAMETERS = _record(
     r="f8", horizon="f8", seed="u8", lag="i8", resample_below="f8", weighting="i8", candidates="i8",
-    gamma="f8", log_mass="f8", kernel="i8", alpha0="f8", text="i8", beta="f8", epsilon="f8",
+    gamma="f8", base_rate="f8", log_mass="f8", kernel="i8", alpha0="f8", text="i8", beta="f8", epsilon="f8",
     theta0="f8", theta_total="f8", agreement="f8", damping="f8", merge="?", renew="?",
     join_reposts="?", narrowing="f8", filler="f8",
 )  # fmt: skip

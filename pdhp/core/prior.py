@@ -19,8 +19,8 @@ def log_powered(intensity: float, r: float) -> float:
 
 @jit
 def log_new_mass(parameters: Record, rate: float) -> float:
-    """log m: a constant, or (γ × the stream's rate)^r, times the factor that the granularity gives."""
-    log_mass = (
-        log_powered(parameters.gamma * rate, parameters.r) if parameters.gamma > 0 else parameters.log_mass
-    )
+    """log m: a constant, or (γ × (the stream's rate + a base rate))^r, times the granularity's factor."""
+    log_mass = parameters.log_mass
+    if parameters.gamma > 0:
+        log_mass = log_powered(parameters.gamma * (rate + parameters.base_rate), parameters.r)
     return float(log_mass + _RANGE * parameters.narrowing)

@@ -102,7 +102,7 @@ def test_merged_clusters_match_too(given):
 def test_one_particle_draws_in_proportion_to_prior_times_text():
     joined, share = 0, None
     for seed in range(2000):
-        model = Model(seed=seed, particles=1, gamma=300)
+        model = Model(seed=seed, particles=1, gamma=10)
         model.add("a", 0, ["x", "y"])
         second = model.add("b", 600, ["x", "z"])
         joined += not second.new

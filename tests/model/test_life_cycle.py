@@ -150,6 +150,12 @@ def test_a_tag_on_many_titles_makes_no_cluster(tag, every):
     assert all(a.new for a in Model().cluster(posts)[-1000:])
 
 
+def test_one_shared_word_does_not_join_the_first_stories_of_a_stream():
+    titles = ["barge strikes velden pier", "comet ardal visible tonight", "bakers protest flour tax"]
+    posts = [(str(i), i * 300, f"{titles[i % 3]} update {i}") for i in range(60)]
+    assert [a.cluster for a in Model().cluster(posts)] == ["0", "1", "2"] * 20
+
+
 def test_a_stream_that_is_all_one_story_stays_one_cluster():
     posts = [(str(i), i * 60, f"barge strikes velden bridge u{i}") for i in range(3000)]
     assert Counter(a.cluster for a in Model().cluster(posts)).most_common(1)[0][1] > 2950
