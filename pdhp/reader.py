@@ -73,7 +73,7 @@ class Reader:
         columns = (nothing if column is None else column for column in (urls, selftexts, words))
         for title, url, selftext, given in zip(titles, *columns, strict=False):
             if given is not None:
-                tokens = list(given)
+                tokens = list(map(str, given))
             else:
                 tokens = known.tokens(title)
                 if (url or selftext) and len(tokens) < FULL_TITLE:

@@ -29,8 +29,11 @@ def _arrive(state: State, work: Workspace, batch: Batch, i: int) -> None:
 @jit
 def _is_due(state: State, lag: int, time: float) -> bool:
     """At most `lag` posts stay unsettled, and none that is a horizon older than `time`."""
-    waiting, oldest = state.tally.fed - state.tally.settled, post_at(state.history, state.tally.settled)
-    return bool(waiting > lag or (waiting > 0 and oldest.time < time - state.parameters.horizon))
+    tally = state.tally
+    if tally.fed == tally.settled:
+        return False
+    oldest = post_at(state.history, tally.settled)
+    return bool(tally.fed - tally.settled > lag or oldest.time < time - state.parameters.horizon)
 
 
 @entry
