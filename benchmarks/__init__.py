@@ -1,1 +1,1 @@
-"""Run each as `python -m benchmarks.NAME` from the top of the checkout."""
+"""Run `python -m benchmarks` from the top of the checkout."""

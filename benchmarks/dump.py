@@ -1,32 +1,24 @@
-"""Reading a large Pushshift dump: picking a few subreddits against `zstd -dc`, and a full ingest.
+"""Ingest.
 
-    python benchmarks/dump.py --gigabytes 4
-
-Generates the dump, starts a local Kafka unless --brokers is given, and removes both afterwards.
-Needs the `zstd` program, and Linux for the memory figures.
+`pdhp ingest` as a whole process, start-up included. The dump is generated: Pushshift's hundred fields, about
+5 KB a post, and its 2 GiB window. Picking and `zstd -dc`, which must be installed, give the median of three.
 """
 
-import contextlib
 import itertools
 import json
-import os
 import random
-import statistics
 import string
 import subprocess
-import sys
-import tempfile
-import time
-import uuid
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-import click
+from benchmarks.kafka_tools import new_connection, variables
+from benchmarks.measuring import PDHP, Cases, Row, Rows, Setup, command, middle, scratch
+from topics.reading import read_posts
 
-from deploy.local_kafka import LocalKafka
-
-PDHP = [sys.executable, "-c", "from worker.cli import main; main()"]
 WINDOW_BYTES = 2**31
 SUBREDDITS = 20_000
+GIGABYTES = 2.2
 PICKED = (20, 60, 200)  # by rank; together about 0.7% of the posts
 
 
@@ -78,63 +70,40 @@ class Records:
         ).encode()
 
 
-def write_dump(path: Path, records: Records, size: float) -> int:
-    """Write `size` bytes of JSON, compressed with the dumps' 2 GiB window. Returns the number of posts."""
+def write_dump(path: Path, size: float) -> tuple[int, int, list[str]]:
+    """Write `size` bytes of JSON, compressed. Returns the posts, the bytes and the subreddits to pick."""
+    records = Records()
     posts = written = 0
     with subprocess.Popen(["zstd", "-q", "--long=31", "-o", path], stdin=subprocess.PIPE) as zstd:
         assert zstd.stdin
         while written < size:
             written += zstd.stdin.write(b"".join(map(records.line, range(posts, posts + 1000))))
             posts += 1000
-    return posts
+    return posts, written, [records.subreddits[rank] for rank in PICKED]
 
 
-def measure(command: list[str]) -> tuple[float, int]:
-    """A command's wall time and peak resident memory in bytes."""
-    start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
-        assert process.stderr
-        messages = process.stderr.read().decode()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise click.ClickException(messages)
-    return time.perf_counter() - start, usage.ru_maxrss * 1024
+def ingest(setup: Setup, work: str, posts: int, *args: str | Path) -> Row:
+    return command(work, posts, *PDHP, "ingest", *args, variables=variables(new_connection(setup.brokers)))
 
 
-@click.command(help=__doc__)
-@click.option("--gigabytes", default=4.0, show_default=True, help="Of JSON, before compression.")
-@click.option("--repeats", default=3, show_default=True, help="Of the selection; the median is shown.")
-@click.option("--brokers", help="Use this Kafka, and leave the benchmark's topics in it.")
-@click.option("--dump", type=click.Path(path_type=Path), help="Keep the dump here, or use the one kept.")
-def main(gigabytes: float, repeats: int, brokers: str | None, dump: Path | None) -> None:
-    records = Records()
-    picked = ",".join(records.subreddits[rank] for rank in PICKED)
-    with contextlib.ExitStack() as stack:
-        dump = dump or Path(stack.enter_context(tempfile.TemporaryDirectory())) / "RS_generated.zst"
-        if not dump.exists():
-            write_dump(dump, records, gigabytes * 1e9)
-        del records
-        unpack = ["zstd", "-dc", "--long=31", str(dump)]
-        with subprocess.Popen(unpack, stdout=subprocess.PIPE) as zstd:
-            posts, size = map(int, subprocess.check_output(["wc", "-lc"], stdin=zstd.stdout).split())
-        click.echo(
-            f"{posts:,} posts in {size / 1e9:.1f} GB of JSON, {dump.stat().st_size / 1e9:.2f} GB packed"
+def real(setup: Setup) -> Rows:
+    row = middle(3, lambda: ingest(setup, setup.name, 0, setup.file))
+    yield row._replace(posts=sum(map(len, read_posts([setup.file]))))
+
+
+def dump(setup: Setup) -> Rows:
+    with scratch() as folder:
+        file = folder / "RS_generated.zst"
+        with ProcessPoolExecutor(1) as pool:  # whose memory is not counted in the commands'
+            posts, size, picked = pool.submit(write_dump, file, GIGABYTES * 1e9 * setup.scale).result()
+        whole = ingest(setup, f"A dump of {size / 1e9:.1f} GB, whole", posts, file)
+        yield whole.noted(f"{whole.megabytes - min(size, WINDOW_BYTES) / 1e6:,.0f} MB beyond the window")
+        floor = middle(3, lambda: command("Floor: `zstd -dc`", posts, "zstd", "-dc", "--long=31", file))
+        picking = middle(
+            3, lambda: ingest(setup, "Three subreddits of it", posts, file, "--subreddit", ",".join(picked))
         )
-        address = brokers or stack.enter_context(LocalKafka()).brokers
-
-        def ingest(*options: str) -> tuple[float, int]:
-            topic = f"benchmark-{uuid.uuid4().hex[:8]}"
-            return measure(
-                [*PDHP, "ingest", str(dump), "--brokers", address, "--submissions-topic", topic, *options]
-            )
-
-        seconds, memory = ingest()
-        beyond = (memory - min(size, WINDOW_BYTES)) / 1e6
-        click.echo(f"full ingest: {posts / seconds:,.0f} posts a second, {beyond:.0f} MB beyond the window")
-        pairs = [(measure(unpack)[0], ingest("--subreddit", picked)[0]) for _ in range(repeats)]
-        floor, picking = (statistics.median(each) for each in zip(*pairs, strict=True))
-        click.echo(f"zstd -dc: {floor:.1f} s; three subreddits: {picking:.1f} s, {picking / floor:.2f} times")
+        yield picking.noted(f"{picking.seconds / floor.seconds:.2f} times the floor")
+        yield floor
 
 
-if __name__ == "__main__":
-    main()
+CASES: Cases = {"real": real, "dump": dump}

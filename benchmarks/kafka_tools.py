@@ -1,34 +1,18 @@
-"""What the benchmarks of the worker share."""
+"""What the benchmarks that need a broker share."""
 
 import asyncio
-import contextlib
-import dataclasses
-import os
-import subprocess
-import sys
 import uuid
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Awaitable, Callable, Iterable
 
-import click
+import aiohttp
+from prometheus_client.parser import text_string_to_metric_families
 
-from deploy.local_kafka import LocalKafka
+from benchmarks.measuring import PDHP, Process
+from deploy.local_kafka import free_port
 from topics.connection import Connection
 from topics.following import follow
 from topics.sending import send_records
 from topics.setup import ensure_topics
-
-PDHP = [sys.executable, "-c", "from worker.cli import main; main()"]
-
-brokers_option = click.option(
-    "--brokers", help="A running broker, where the topics are left. By default one is started."
-)
-
-
-@contextlib.contextmanager
-def broker(address: str | None) -> Iterator[str]:
-    with contextlib.ExitStack() as stack:
-        yield address or stack.enter_context(LocalKafka()).brokers
 
 
 def new_connection(brokers: str, source: Connection | None = None) -> Connection:
@@ -44,37 +28,44 @@ def new_connection(brokers: str, source: Connection | None = None) -> Connection
     )
 
 
-def environment(connection: Connection) -> dict[str, str]:
-    names = [field.name for field in dataclasses.fields(connection) if field.name.endswith("_topic")]
-    given = {f"PDHP_{name.upper()}": getattr(connection, name) for name in ["brokers", "group", *names]}
-    return os.environ | given
+def variables(connection: Connection) -> dict[str, str]:
+    return {f"PDHP_{name.upper()}": value for name, value in vars(connection).items()}
 
 
-def pdhp(connection: Connection, *args: str) -> None:
-    result = subprocess.run([*PDHP, *args], env=environment(connection), capture_output=True, text=True)
-    if result.returncode:
-        raise click.ClickException(result.stderr)
+async def until(condition: Callable[[], Awaitable[bool]]) -> None:
+    async with asyncio.timeout(600):
+        while not await condition():
+            await asyncio.sleep(0.1)
 
 
-@contextlib.contextmanager
-def worker_process(connection: Connection) -> Iterator[subprocess.Popen[str]]:
-    """`pdhp worker`, killed on the way out. Its log is on `stderr`."""
-    command = [*PDHP, "worker", "--web-port=0"]
-    with subprocess.Popen(command, env=environment(connection), stderr=subprocess.PIPE, text=True) as process:
+class Service(Process):
+    """A `pdhp` command, watched through its web server."""
+
+    def __init__(self, connection: Connection, *args: str) -> None:
+        port = free_port()
+        self.address = f"http://127.0.0.1:{port}"
+        super().__init__(*PDHP, *args, f"--web-port={port}", variables=variables(connection))
+
+    async def metric(self, name: str) -> float:
+        self.check()
         try:
-            yield process
-        finally:
-            process.kill()
+            async with aiohttp.request("GET", f"{self.address}/metrics") as response:
+                families = text_string_to_metric_families(await response.text())
+        except aiohttp.ClientConnectionError:
+            return 0
+        return sum(sample.value for family in families for sample in family.samples if sample.name == name)
+
+    async def reaches(self, name: str, value: float) -> None:
+        async def reached() -> bool:
+            return await self.metric(name) == value
+
+        await until(reached)
 
 
-def await_line(process: subprocess.Popen[str], text: str) -> str:
-    assert process.stderr is not None
-    lines: list[str] = []
-    while text not in (line := process.stderr.readline()):
-        if not line:
-            raise click.ClickException(f"the worker ended: {''.join(lines)}")
-        lines.append(line)
-    return str(line)
+def work_off(connection: Connection) -> None:
+    """Run `pdhp worker` to the end of its input."""
+    with Service(connection, "worker", "--stop-at-end") as worker:
+        worker.wait()
 
 
 def committed_values(connection: Connection, topic: str) -> list[bytes]:
@@ -82,12 +73,6 @@ def committed_values(connection: Connection, topic: str) -> list[bytes]:
         return [value async for values in follow(connection, topic, stop_at_end=True) for value in values]
 
     return asyncio.run(read())
-
-
-def ingested(brokers: str, file: Path) -> list[bytes]:
-    """The records that `pdhp ingest` makes of a file."""
-    pdhp(connection := new_connection(brokers), "ingest", str(file))
-    return committed_values(connection, connection.submissions_topic)
 
 
 def fill(connection: Connection, values: Iterable[bytes]) -> None:
@@ -99,3 +84,8 @@ def fill(connection: Connection, values: Iterable[bytes]) -> None:
             await send_records(producer, connection.submissions_topic, 0, ((None, value) for value in values))
 
     asyncio.run(send())
+
+
+def filled(brokers: str, values: Iterable[bytes]) -> Connection:
+    fill(connection := new_connection(brokers), values)
+    return connection

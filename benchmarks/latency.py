@@ -1,36 +1,27 @@
-"""How soon a subscriber can read a post's assignment, on a quiet stream.
+"""Latency.
 
-    python -m benchmarks.latency FILE [--rate 20] [--seconds 60] [--brokers HOST:PORT]
-
-A worker first clusters all of FILE but its end, so that its state is real. The rest is then sent one post
-at a time, at random moments. Each is timed from just before its sending until a subscriber has it.
+A worker first clusters all of the real stream but its end. The rest is then sent a post at a time, at random
+moments. Each is timed from just before its sending until a subscriber has its assignment.
 """
 
 import asyncio
 import random
 import time
-from pathlib import Path
 
-import click
 import msgspec
 import numpy as np
 from aiokafka import TopicPartition
 
-from benchmarks.kafka_tools import (
-    await_line,
-    broker,
-    brokers_option,
-    fill,
-    ingested,
-    new_connection,
-    pdhp,
-    worker_process,
-)
+from benchmarks.kafka_tools import Service, filled, work_off
+from benchmarks.measuring import Cases, Row, Rows, Setup
 from topics.connection import Connection
 from topics.records import Assignment
 
+RATE = 20
+POSTS = 400
 
-async def measure(connection: Connection, values: list[bytes], rate: float) -> list[float]:
+
+async def measure(connection: Connection, values: list[bytes]) -> list[float]:
     sent: dict[str, list[float]] = {}
     delays: list[float] = []
     output = TopicPartition(connection.assignments_topic, 0)
@@ -41,12 +32,12 @@ async def measure(connection: Connection, values: list[bytes], rate: float) -> l
         async def send() -> None:
             rng, due = random.Random(0), time.perf_counter()
             for value in values:
-                due += rng.expovariate(rate)
+                due += rng.expovariate(RATE)
                 await asyncio.sleep(due - time.perf_counter())
                 sent.setdefault(msgspec.json.decode(value)["id"], []).append(time.perf_counter())
                 await producer.send(connection.submissions_topic, value, partition=0)
 
-        async with asyncio.timeout(2 * len(values) / rate + 60), asyncio.TaskGroup() as tasks:
+        async with asyncio.timeout(2 * len(values) / RATE + 60), asyncio.TaskGroup() as tasks:
             tasks.create_task(send())
             while len(delays) < len(values):
                 outcome = msgspec.json.decode((await consumer.getone()).value, type=Assignment)
@@ -54,25 +45,15 @@ async def measure(connection: Connection, values: list[bytes], rate: float) -> l
     return delays
 
 
-@click.command(help=__doc__)
-@click.argument("file", type=click.Path(exists=True, path_type=Path))
-@click.option("--rate", type=click.FloatRange(0.1), default=20, show_default=True, help="Posts a second.")
-@click.option("--seconds", type=click.IntRange(1), default=60, show_default=True)
-@brokers_option
-def main(file: Path, rate: float, seconds: int, brokers: str | None) -> None:
-    with broker(brokers) as address:
-        values, count = ingested(address, file), max(round(rate * seconds), 1)
-        fill(connection := new_connection(address), values[:-count])
-        pdhp(connection, "worker", "--stop-at-end", "--web-port=0")
-        with worker_process(connection) as worker:
-            await_line(worker, "resumed")
-            delays = np.array(asyncio.run(measure(connection, values[-count:], rate)))
+def quiet(setup: Setup) -> Rows:
+    values, count = list(map(msgspec.json.encode, setup.posts())), setup.scaled(POSTS)
+    work_off(connection := filled(setup.brokers, values[:-count]))
+    with Service(connection, "worker") as worker:
+        asyncio.run(worker.reaches("pdhp_partitions", 1))
+        delays = np.array(asyncio.run(measure(connection, values[-count:])))
     median, high = np.percentile(delays, [50, 99])
-    click.echo(
-        f"{len(delays):,} posts at {rate:g} a second: median {median:.3f} s, 99% within {high:.3f} s, "
-        f"longest {delays.max():.3f} s; {np.mean(delays <= 1):.1%} within one second"
-    )
+    note = f"99% within {high:.3f} s, longest {delays.max():.3f} s"
+    yield Row(f"Median of {len(delays):,} posts, at {RATE} a second", seconds=median, note=note)
 
 
-if __name__ == "__main__":
-    main()
+CASES: Cases = {"quiet": quiet}

@@ -1,17 +1,9 @@
-"""How soon a killed worker's replacement publishes again, and what snapshots cost.
+"""Recovery.
 
-    python -m benchmarks.recovery FILE [--state file|streams|large] [--brokers HOST:PORT]
-
-    file     the state of FILE, with 50 snapshots behind it
-    streams  FILE dealt out to 10,000 streams
-    large    made-up posts, each its own story with a long link, until the state is --megabytes
-
-The state is built in this process. A `pdhp worker` then takes more posts and is killed, and another is
-started at once. The time runs from the kill until a subscriber reads a new assignment: the session timeout,
-start-up, loading and replay are all in it.
-
-With `file`, a worker on the usual schedule then takes copies of the input for --seconds. The snapshots' share
-is the processor time of taking and sending one, times their number, over the time that the worker ran.
+A state is built, a `pdhp worker` takes 20,000 more posts and is killed, and another is started at once. The
+time runs from the kill until a subscriber reads a new assignment: the session timeout, start-up, loading and
+replay are all in it. The snapshots' share is the processor time of taking and sending one, times their
+number, over the time that a busy worker ran.
 """
 
 import asyncio
@@ -20,28 +12,22 @@ import contextlib
 import itertools
 import random
 import time
-from collections.abc import AsyncIterator, Iterator
-from pathlib import Path
+from collections.abc import AsyncIterator, Generator, Iterator
 
 import click
 import msgspec
 from aiokafka import TopicPartition
 
-from benchmarks.kafka_tools import (
-    await_line,
-    broker,
-    brokers_option,
-    fill,
-    ingested,
-    new_connection,
-    worker_process,
-)
+from benchmarks.kafka_tools import Service, fill, new_connection
+from benchmarks.measuring import Cases, Row, Rows, Setup
 from topics.connection import Connection
 from topics.records import Post
 from worker.app.inspection import read_status
 from worker.app.partition import Partition
+from worker.app.reading import checkpoint_consumer, held_offsets, live_records
 from worker.app.service import Worker
 
+LARGE_BYTES = 300e6
 LINK_BYTES = 1400
 POSTS_AFTER_SNAPSHOT = 20_000
 
@@ -111,62 +97,71 @@ async def caught_up(connection: Connection) -> None:
     await asyncio.sleep(1)  # for the last flush
 
 
-def time_replacement(connection: Connection, values: Iterator[bytes]) -> None:
-    with worker_process(connection) as victim:
-        await_line(victim, "resumed")
+def replacement(work: str, connection: Connection, values: Iterator[bytes]) -> Row:
+    with Service(connection, "worker") as victim:
+        asyncio.run(victim.reaches("pdhp_partitions", 1))
         fill(connection, itertools.islice(values, POSTS_AFTER_SNAPSHOT))
         asyncio.run(caught_up(connection))
         end = asyncio.run(end_of_assignments(connection))
     killed = time.perf_counter()
-    with worker_process(connection) as heir:
+    with Service(connection, "worker") as heir:
         fill(connection, itertools.islice(values, 100))
         asyncio.run(end_of_assignments(connection, end))
         seconds = time.perf_counter() - killed
-        recovery = await_line(heir, "resumed").split(": ")[-1].strip()
-        click.echo(f"published again {seconds:.1f} s after the kill ({recovery})")
-        heir.terminate()
-        heir.wait()
+        loading = asyncio.run(heir.metric("pdhp_recovery_seconds"))
+        return Row(work, seconds=seconds, note=f"{loading:.1f} s of it loading and replaying")
 
 
-async def time_snapshots(connection: Connection, cost: float, seconds: float) -> None:
+async def busy(connection: Connection, cost: float) -> Row:
     async with running(connection) as (worker, partition):
         began = time.perf_counter()
-        while time.perf_counter() - began < seconds and not (partition.finished and partition.stats.posts):
+        while not (partition.finished and partition.stats.posts):
             await asyncio.sleep(0.05)
         stats, seconds = partition.stats, time.perf_counter() - began
         if worker.models.held.get(0) is not partition:
             raise click.ClickException("the worker was thrown out of its group")
-        click.echo(
-            f"{stats.posts / seconds:,.0f} posts/s for {seconds:.1f} s with {stats.snapshots} snapshot(s), "
-            f"which took {stats.snapshots * cost / seconds:.1%} of the time; the worker kept its partition"
-        )
+        note = f"{stats.snapshots} snapshot(s) took {stats.snapshots * cost / seconds:.1%} of the time"
+        return Row("A busy worker on that state", stats.posts, seconds, note=note)
 
 
-@click.command(help=__doc__)
-@click.argument("file", type=click.Path(exists=True, path_type=Path))
-@click.option("--state", type=click.Choice(["file", "streams", "large"]), default="file", show_default=True)
-@click.option("--megabytes", type=click.IntRange(1), default=300, show_default=True)
-@click.option("--seconds", type=click.IntRange(0), default=15, show_default=True)
-@brokers_option
-def main(file: Path, state: str, megabytes: int, seconds: int, brokers: str | None) -> None:
-    with broker(brokers) as address:
-        if state == "large":
-            values, count = one_offs(), megabytes * 1_000_000 // LINK_BYTES
-        else:
-            posts = [msgspec.json.decode(value, type=Post) for value in ingested(address, file)]
-            values, count = copies(posts, 10_000 if state == "streams" else 1), len(posts)
-        connection, snapshots = new_connection(address), 50 if state == "file" else 1
-        cost = asyncio.run(build(connection, values, count, snapshots))
-        (status,) = asyncio.run(read_status(connection)).partitions
-        click.echo(
-            f"{len(status.clocks):,} stream(s), {status.checkpoint_bytes / 1e6:,.1f} MB, {snapshots} "
-            f"snapshot(s) written; one takes {cost:.2f} s of processor time"
-        )
-        time_replacement(connection, values)
-        if seconds and state == "file":
-            fill(connection, itertools.islice(values, 40_000 * seconds))
-            asyncio.run(time_snapshots(connection, cost, seconds))
+async def changelog_size(connection: Connection) -> str:
+    """Of what compaction leaves."""
+    log = TopicPartition(connection.changelog_topic, 0)
+    async with checkpoint_consumer(connection) as consumer:
+        consumer.assign([log])
+        live = await live_records(consumer, log, await held_offsets(consumer, log))
+    return f"{len(live):,} live records, {sum(map(len, live.values())) / 1e6:,.1f} MB"
 
 
-if __name__ == "__main__":
-    main()
+def recover(
+    name: str, connection: Connection, values: Iterator[bytes], posts: int, snapshots: int = 1
+) -> Generator[Row, None, float]:
+    """Returns the processor seconds of a snapshot."""
+    cost = asyncio.run(build(connection, values, posts, snapshots))
+    (status,) = asyncio.run(read_status(connection)).partitions
+    row = replacement(f"{name}: {status.checkpoint_bytes / 1e6:,.1f} MB", connection, values)
+    yield row.noted(f"{row.note}; a snapshot takes {cost:.2f} s of processor time")
+    return cost
+
+
+def real(setup: Setup) -> Rows:
+    posts, connection = setup.posts(), new_connection(setup.brokers)
+    values = copies(posts, 1)
+    cost = yield from recover(f"{setup.name}, after 50 snapshots", connection, values, len(posts), 50)
+    fill(connection, itertools.islice(values, setup.scaled(300_000)))
+    yield asyncio.run(busy(connection, cost))
+    yield Row("Its changelog in the end", note=asyncio.run(changelog_size(connection)))
+
+
+def streams(setup: Setup) -> Rows:
+    posts, count = setup.posts(), setup.scaled(10_000)
+    name = f"{setup.name} in {count:,} streams"
+    yield from recover(name, new_connection(setup.brokers), copies(posts, count), len(posts))
+
+
+def large(setup: Setup) -> Rows:
+    count = setup.scaled(LARGE_BYTES / LINK_BYTES)
+    yield from recover("One-off posts with long links", new_connection(setup.brokers), one_offs(), count)
+
+
+CASES: Cases = {"real": real, "streams": streams, "large": large}

@@ -7,14 +7,16 @@ A stream depends on its kind, density and seed alone: a longer one begins with t
 
 import math
 import sys
-from collections.abc import Callable, Iterator
-from itertools import count, pairwise
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, count, cycle, pairwise
 from typing import NamedTuple
 
 import click
 import numpy as np
 import orjson
 from numpy.typing import NDArray
+
+from topics.records import DEFAULT_STREAM, Post
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -184,6 +186,19 @@ def stream(kind: str, posts: int, per_hour: float = NEWS_PER_HOUR, seed: int = 0
         ids, times, titles, urls = chunk
         yield KINDS[kind](Chunk(ids[:posts], times[:posts], titles[:posts], urls[:posts]))
         posts -= len(ids)
+
+
+def posts_of(chunks: Iterable[Chunk], streams: Sequence[str] = (DEFAULT_STREAM,)) -> Iterator[Post]:
+    """The posts, dealt out to these streams in turn."""
+    rows = chain.from_iterable(zip(*chunk, strict=True) for chunk in chunks)
+    for (id, time, title, url), name in zip(rows, cycle(streams)):
+        yield Post(id, time, title, url=url, stream=name)
+
+
+def small_streams(count: int, each: int) -> Iterator[Post]:
+    """So many streams of `each` posts, all within a day."""
+    chunks = stream("realistic", count * each, per_hour=count * each / 24)
+    return posts_of(chunks, [f"small{number}" for number in range(count)])
 
 
 @click.command(help=__doc__)

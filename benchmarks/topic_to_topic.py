@@ -1,33 +1,31 @@
-"""Posts a second from the submission topic to the assignment topic, exactly once.
+"""Topic to topic.
 
-    python -m benchmarks.topic_to_topic FILE [--rounds N] [--brokers HOST:PORT]
-
-FILE is ingested once. Each round then times a new worker from joining its group to leaving it: fetching,
-clustering, every transaction and the last snapshot. A first round, not counted, loads the compiled model and
-warms the broker. Beside it, on the same topic:
-
-    pdhp worker    the whole process, start-up included
-    Faust agent    one that only forwards, at least once; timed from its first record, so with no start-up
-    aiokafka copy  fetches and sends batches, with no parsing, group or transaction
+From the submission topic to the output topics, exactly once, with the broker on the same cores. A new worker
+is timed from joining its group to leaving it: fetching, clustering, every transaction and the last snapshot.
+It gives the median of three, after a round that warms the broker. The Faust agent only forwards, at least
+once, and is timed from its first record. The aiokafka copy has no parsing, group or transaction.
 """
 
 import asyncio
 import logging
 import multiprocessing
-import statistics
 import tempfile
 import time
-from collections.abc import AsyncIterable, Callable
+from collections.abc import AsyncIterable, Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import click
 import faust
+import msgspec
 from aiokafka import TopicPartition
 
-from benchmarks.kafka_tools import broker, brokers_option, committed_values, new_connection, pdhp
+from benchmarks.kafka_tools import committed_values, filled, new_connection, work_off
+from benchmarks.measuring import Cases, Row, Rows, Setup, middle, timed
+from benchmarks.streams import posts_of, stream
 from topics.connection import Connection
+from topics.records import Post
 from topics.sending import send_records
 from topics.setup import ensure_topics
 from worker.app.service import Worker
@@ -37,15 +35,11 @@ def worker(connection: Connection, posts: int) -> float:
     async def work() -> None:
         await Worker(connection, {}, stop_at_end=True).run()
 
-    began = time.perf_counter()
-    asyncio.run(work())
-    return time.perf_counter() - began
+    return timed(lambda: asyncio.run(work()))
 
 
 def worker_command(connection: Connection, posts: int) -> float:
-    began = time.perf_counter()
-    pdhp(connection, "worker", "--stop-at-end", "--web-port=0")
-    return time.perf_counter() - began
+    return timed(lambda: work_off(connection))
 
 
 def aiokafka_copy(connection: Connection, posts: int) -> float:
@@ -61,9 +55,7 @@ def aiokafka_copy(connection: Connection, posts: int) -> float:
                 )
                 left -= len(records)
 
-    began = time.perf_counter()
-    asyncio.run(copy())
-    return time.perf_counter() - began
+    return timed(lambda: asyncio.run(copy()))
 
 
 def faust_agent(connection: Connection, posts: int) -> float:
@@ -103,37 +95,33 @@ async def _forward(connection: Connection, posts: int, folder: str) -> float:
     return seconds
 
 
-def measure(name: str, source: Connection, posts: int, work: Callable[[Connection, int], float]) -> float:
+def measure(source: Connection, posts: int, name: str, work: Callable[[Connection, int], float]) -> Row:
     connection = new_connection(source.brokers, source)
     asyncio.run(ensure_topics(connection, changelog=True))
     seconds = work(connection, posts)
     outcomes = len(committed_values(connection, connection.assignments_topic))
     if outcomes != posts:
         raise click.ClickException(f"{name}: {posts:,} posts went in and {outcomes:,} records came out")
-    click.echo(f"{name:<14} {posts:>10,} posts {seconds:>7.2f} s {posts / seconds:>10,.0f} posts/s")
-    return posts / seconds
+    return Row(name, posts, seconds)
 
 
-@click.command(help=__doc__)
-@click.argument("file", type=click.Path(exists=True, path_type=Path))
-@click.option("--rounds", type=click.IntRange(1), default=3, show_default=True)
-@brokers_option
-def main(file: Path, rounds: int, brokers: str | None) -> None:
-    with broker(brokers) as address:
-        pdhp(source := new_connection(address), "ingest", str(file))
-        posts = len(committed_values(source, source.submissions_topic))
-        measure("warm-up", source, posts, worker)
-        ours = statistics.median(measure(f"round {n + 1}", source, posts, worker) for n in range(rounds))
-        measure("pdhp worker", source, posts, worker_command)
-        peer = measure("Faust agent", source, posts, faust_agent)
-        floor = statistics.median(
-            measure("aiokafka copy", source, posts, aiokafka_copy) for _ in range(rounds)
-        )
-    click.echo(
-        f"median of {rounds} rounds: {ours:,.0f} posts/s, {ours / peer:.1f} times the Faust agent "
-        f"and {ours / floor:.0%} of the aiokafka copy"
+def on_topic(setup: Setup, posts: Iterable[Post]) -> Callable[[str, Callable[[Connection, int], float]], Row]:
+    values = list(map(msgspec.json.encode, posts))
+    return partial(measure, filled(setup.brokers, values), len(values))
+
+
+def real(setup: Setup) -> Rows:
+    take = on_topic(setup, setup.posts())
+    take("", worker)
+    ours = middle(3, lambda: take(f"Worker, on {setup.name}", worker))
+    peer = take("A Faust agent that only forwards", faust_agent)
+    floor = middle(3, lambda: take("Floor: aiokafka copying the topic", aiokafka_copy))
+    yield ours.noted(
+        f"{ours.speed / peer.speed:.1f} times the agent, {ours.speed / floor.speed:.0%} of the floor"
     )
+    yield from (take("`pdhp worker`, start-up included", worker_command), peer, floor)
+    take = on_topic(setup, posts_of(stream("realistic", setup.scaled(300_000))))
+    yield take("Worker, on a generated stream with links, once", worker)
 
 
-if __name__ == "__main__":
-    main()
+CASES: Cases = {"real": real}

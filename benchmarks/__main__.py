@@ -1,0 +1,125 @@
+"""Runs the benchmarks, and prints their tables as Markdown.
+
+With no SECTION, all are run. SECTION:CASE runs one case. Every case has a new process to itself. Figures
+count only from a machine that is doing nothing else.
+"""
+
+import contextlib
+import dataclasses
+import importlib
+import multiprocessing
+import os
+import platform
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+from types import ModuleType
+
+import click
+
+from benchmarks import data, tables
+from benchmarks.measuring import COLUMNS, ONE_THREAD, Setup, markdown
+from deploy.local_kafka import LocalKafka
+
+# Each is a module with CASES, whose docstring is the title and the method of its table.
+WITHOUT_KAFKA = {"model": "model_speed", "run": "file_to_file", "long": "long_runs"}
+WITH_KAFKA = {
+    "ingest": "dump",
+    "worker": "topic_to_topic",
+    "latency": "latency",
+    "page": "page",
+    "recovery": "recovery",
+    "scale-out": "scale_out",
+}
+SECTIONS = WITHOUT_KAFKA | WITH_KAFKA
+ACCURACY = "accuracy"
+
+
+def hardware() -> str:
+    processor = platform.machine()
+    with contextlib.suppress(OSError, IndexError):
+        processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text(encoding="utf-8"))[0]
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
+    return (
+        f"{processor}, {os.cpu_count()} cores, {memory:.0f} GiB, {platform.system()}, "
+        f"Python {platform.python_version()}. Load average at the start: {os.getloadavg()[0]:.1f}."
+    )
+
+
+def module_of(section: str) -> ModuleType:
+    return importlib.import_module(f"benchmarks.{SECTIONS[section]}")
+
+
+def run_section(section: str, cases: Sequence[str], setup: Setup, here: bool) -> list[str]:
+    """Print a section's table, and return the cases that failed."""
+    module = module_of(section)
+    title, _, method = str(module.__doc__).partition("\n\n")
+    click.echo(f"### {title.removesuffix('.')}\n\n{method}\n{tables.head(COLUMNS)}")
+    # A child of this process would start out with our peak memory as its own.
+    context, failed = multiprocessing.get_context("forkserver"), []
+    together = min(getattr(module, "SIDE_BY_SIDE", 1), os.cpu_count() or 1)
+    with ProcessPoolExecutor(together, context, max_tasks_per_child=1) as pool:
+        calls = [partial(markdown, module.CASES[case], setup) for case in cases]
+        for case, result in zip(cases, [c if here else pool.submit(c).result for c in calls], strict=True):
+            try:
+                click.echo(result())
+            except Exception as error:
+                click.echo(f"{section}:{case} failed: {error!r}\n{error.__cause__ or ''}", err=True)
+                failed.append(f"{section}:{case}")
+    click.echo()
+    return failed
+
+
+def chosen(names: Sequence[str]) -> dict[str, list[str]]:
+    cases: dict[str, list[str]] = {}
+    for section, _, case in (name.partition(":") for name in names if name != ACCURACY):
+        if section not in SECTIONS:
+            raise click.UsageError(f"no section {section!r}: there are {', '.join([*SECTIONS, ACCURACY])}")
+        known = list(module_of(section).CASES)
+        if case and case not in known:
+            raise click.UsageError(f"{section} has no case {case!r}: it has {', '.join(known)}")
+        cases.setdefault(section, []).extend([case] if case else known)
+    return cases
+
+
+@click.command(
+    help=__doc__, epilog=f"Sections: {', '.join([*SECTIONS, ACCURACY])}, or 'speed' for all but the last."
+)
+@click.argument("names", nargs=-1, metavar="[SECTION]...")
+@click.option("--file", type=click.Path(path_type=Path), help="Real posts to use in place of News.")
+@click.option("--scale", type=click.FloatRange(0, min_open=True), default=1.0, help="Shortens every stream.")
+@click.option("--brokers", help="A running broker, where the topics are left. By default one is started.")
+@click.option("--here", is_flag=True, help="Run the cases in this process, as a profiler needs.")
+def main(names: Sequence[str], file: Path | None, scale: float, brokers: str | None, here: bool) -> None:
+    names = [
+        each for name in names or ["speed", ACCURACY] for each in (SECTIONS if name == "speed" else [name])
+    ]
+    os.environ |= ONE_THREAD
+    sections, failed = chosen(names), []
+    setup = Setup(file or data.path_of(data.NEWS), file.name if file else "News", scale)
+    if sections and not setup.file.exists():
+        raise click.ClickException(f"{setup.file} is missing: give --file, or set PDHP_DATA to its folder")
+    trial = f" A trial at {scale:g} of the full size: horizons may not be full." if scale != 1 else ""
+    click.echo(f"{hardware()}{trial}\n")
+    with contextlib.ExitStack() as stack:
+        for section, cases in sections.items():
+            began = time.monotonic()
+            if section in WITH_KAFKA and not setup.brokers:
+                setup = dataclasses.replace(
+                    setup, brokers=brokers or stack.enter_context(LocalKafka()).brokers
+                )
+            failed += run_section(section, cases, setup, here)
+            click.echo(f"{section} took {time.monotonic() - began:.0f} s", err=True)
+    if ACCURACY in names and subprocess.run([sys.executable, "-m", "benchmarks.accuracy"]).returncode:
+        failed.append(ACCURACY)
+    if failed:
+        raise click.ClickException(f"these failed: {', '.join(failed)}")
+
+
+if __name__ == "__main__":
+    main(prog_name="python -m benchmarks")

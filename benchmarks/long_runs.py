@@ -1,0 +1,96 @@
+"""Long runs.
+
+Generated posts go through the worker's pipeline, with its titles and cluster events. Two runs go side by
+side, so seconds are processor time, that of the pipeline alone. Memory is the peak of the whole process so
+far. A run fails if a structure is over a fifth larger in its second half than it ever was in its first.
+"""
+
+import gc
+import time
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+import click
+
+import pdhp
+from benchmarks.measuring import Cases, Row, Rows, Setup, own_peak
+from benchmarks.streams import NEWS_PER_HOUR, REDDIT_PER_HOUR, posts_of, stream
+from topics.reading.posts import BATCH_POSTS
+from topics.records import Post
+from worker.app.service import GC_THRESHOLD
+from worker.pipeline import Pipeline
+
+SIDE_BY_SIDE = 2
+TOLERANCE = 1.2
+
+
+def structures(pipeline: Pipeline) -> Counter[str]:
+    """The size of everything that a long run adds to. Quotes of merged clusters would show as `quoted`."""
+    streams = pipeline._streams
+    sizes = Counter({"streams": len(streams), "retired streams": len(streams.retired)})
+    for each in streams.values():
+        shelf = each.titles.shelf
+        sizes["ids seen"] += len(each.timeline.ids) + len(each.timeline.ahead)
+        sizes["quoted"] += len(each.titles.at_hand) + (len(shelf.places) if shelf else 0)
+        if each.model is not None:
+            sizes["words"] += len(each.model._engine.vocabulary.tokens)
+            sizes["cluster slots"] += int(each.model._engine.state.tally["slots"])
+    return sizes
+
+
+def in_stages(posts: Iterator[Post], stages: dict[str, int]) -> Iterator[tuple[Row, Counter[str]]]:
+    """A row for each named stretch of so many posts, and the most that each structure held in it."""
+    gc.set_threshold(GC_THRESHOLD)
+    pipeline = Pipeline({})
+    pdhp.Model().add("a", 0, "Loads the compiled code")
+    for name, count in stages.items():
+        seconds, most = 0.0, Counter[str]()
+        for start in range(0, count, BATCH_POSTS):
+            batch = list(islice(posts, min(BATCH_POSTS, count - start)))
+            began = time.process_time()
+            pipeline.feed(batch, float("inf"))
+            seconds += time.process_time() - began
+            most |= structures(pipeline)
+        note = ", ".join(f"{size:,} {what}" for what, size in most.items())
+        yield Row(name, count, seconds, own_peak(), f"At most {note}"), most
+
+
+def bounded(setup: Setup, name: str, posts: Iterator[Post], parts: int, each: int) -> Rows:
+    stages = {f"{name}, part {part + 1}": setup.scaled(each) for part in range(parts)}
+    halves = [Counter[str](), Counter[str]()]
+    for part, (row, most) in enumerate(in_stages(posts, stages)):
+        halves[2 * part // parts] |= most
+        yield row
+    first, second = halves
+    grown = {what: (first[what], size) for what, size in second.items() if size > TOLERANCE * first[what]}
+    if grown and setup.scale >= 1:
+        raise click.ClickException(f"{name}: these grew from the first half to the second: {grown}")
+
+
+def reddit(setup: Setup) -> Rows:
+    name, filling = f"{REDDIT_PER_HOUR:,} posts an hour", pdhp.Settings().horizon * REDDIT_PER_HOUR
+    stages = {
+        f"{name}, filling the horizon": setup.scaled(filling),
+        f"{name}, horizon full": setup.scaled(5e5),
+    }
+    posts = posts_of(stream("realistic", sum(stages.values()), REDDIT_PER_HOUR))
+    return (row for row, _ in in_stages(posts, stages))
+
+
+def ten_million(setup: Setup) -> Rows:
+    posts = posts_of(stream("realistic", 10 * setup.scaled(1e6)))
+    return bounded(setup, f"{NEWS_PER_HOUR} posts an hour", posts, 10, 1_000_000)
+
+
+def quiet_streams(setup: Setup) -> Rows:
+    """Only one stream in ten has words and so a model, which keeps the run short."""
+    posts = posts_of(stream("realistic", 2 * setup.scaled(120_000), 10))
+    alone = (
+        Post(post.id, post.created_utc, "" if number % 10 else post.title, stream=post.id)
+        for number, post in enumerate(posts)
+    )
+    return bounded(setup, "A new stream for every post", alone, 2, 120_000)
+
+
+CASES: Cases = {"ten-million": ten_million, "reddit": reddit, "quiet": quiet_streams}
