@@ -18,7 +18,7 @@ from topics.reading import read_posts
 
 WINDOW_BYTES = 2**31
 SUBREDDITS = 20_000
-GIGABYTES = 2.2
+GIGABYTES = 4
 PICKED = (20, 60, 200)  # by rank; together about 0.7% of the posts
 
 
@@ -34,7 +34,7 @@ class Records:
         kinds = ("author_flair", "link_flair", "is", "mod", "media", "num", "subreddit", "banned", "approved")
         parts = ("css_class", "text", "type", "richtext", "template_id", "color", "reason", "at_utc", "by")
         names = [f"{kind}_{part}" for kind in kinds for part in parts]
-        values = [None, None, None, False, False, True, [], "text", 0]
+        values: list[object] = [None, None, None, False, False, True, [], "text", 0]
         self.unused = [
             json.dumps({name: rng.choice(values) for name in names}, separators=(",", ":"))[1:-1]
             for _ in range(500)

@@ -134,7 +134,7 @@ def forms(setup: Setup) -> Rows:
             file.write_bytes(form(records))
             yield after_start_up(run(f"{setup.name} from {name}", len(records), file))
         file.write_bytes(_lines(records))
-        piped = ["sh", "-c", 'cat "$0" | "$@"', file, *PDHP, "run", "-", "-o", folder / "assignments.jsonl"]
+        piped = ("sh", "-c", 'cat "$0" | "$@"', str(file), *PDHP, "run", "-", "-o", f"{file}.out")
         yield after_start_up(command(f"{setup.name} from a pipe", len(records), *piped))
 
 

@@ -18,7 +18,7 @@ from benchmarks.measuring import Cases, Row, Rows, Setup, own_peak
 from benchmarks.streams import NEWS_PER_HOUR, REDDIT_PER_HOUR, posts_of, stream
 from topics.reading.posts import BATCH_POSTS
 from topics.records import Post
-from worker.app.service import GC_THRESHOLD
+from worker.cli import GC_THRESHOLD
 from worker.pipeline import Pipeline
 
 SIDE_BY_SIDE = 2

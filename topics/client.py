@@ -111,11 +111,15 @@ class Subscriber:
 
 @contextlib.asynccontextmanager
 async def subscribe(
-    connection: Connection | None = None, streams: Collection[str] | None = None
+    connection: Connection | None = None, streams: Collection[str] | None = None, newest: int | None = None
 ) -> AsyncIterator[Subscriber]:
-    """Follow all streams, or those named. Trouble with Kafka raises ConnectionError."""
+    """Follow all streams, or those named. Trouble with Kafka raises ConnectionError.
+
+    With `newest`, start about so many posts back. `view` then lacks the clusters unchanged since.
+    """
     connection = connection or Connection()
     async with contextlib.AsyncExitStack() as stack:
-        topics = connection.clusters_topic, connection.assignments_topic
-        clusters, assignments = (Follower(connection, topic, stack) for topic in topics)
+        # Most posts open a cluster, which later ends.
+        clusters = Follower(connection, connection.clusters_topic, stack, newest and 2 * newest)
+        assignments = Follower(connection, connection.assignments_topic, stack, newest)
         yield Subscriber(clusters, assignments, streams)

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 from collections.abc import AsyncIterator
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
@@ -12,13 +13,29 @@ from topics.setup import partition_counts
 POLL_SECONDS = 0.25
 
 
-class Follower:
-    """The committed values of all partitions of a topic, which need not exist yet."""
+async def _seek_newest(consumer: AIOKafkaConsumer, count: int) -> None:
+    """Skip the same share of every partition, so that they all start at about the same time."""
+    partitions = list(consumer.assignment())
+    starts, ends = await consumer.beginning_offsets(partitions), await consumer.end_offsets(partitions)
+    held = sum(ends.values()) - sum(starts.values())
+    if held > count:
+        for partition, end in ends.items():
+            consumer.seek(partition, end - math.ceil((end - starts[partition]) * count / held))
 
-    def __init__(self, connection: Connection, topic: str, stack: contextlib.AsyncExitStack) -> None:
+
+class Follower:
+    """The committed values of all partitions of a topic, which need not exist yet.
+
+    With `newest`, it starts about so many records before the end.
+    """
+
+    def __init__(
+        self, connection: Connection, topic: str, stack: contextlib.AsyncExitStack, newest: int | None = None
+    ) -> None:
         self.caught_up = False
         """Whether all that the topic held when `batches` was last called has been read."""
         self._connection, self._topic, self._stack = connection, topic, stack
+        self._newest = newest
         self._consumer: AIOKafkaConsumer | None = None
 
     async def batches(self, *, stop_at_end: bool) -> AsyncIterator[list[bytes]]:
@@ -41,6 +58,8 @@ class Follower:
             opening = self._connection.consumer(fetch_max_wait_ms=100)
             self._consumer = await self._stack.enter_async_context(opening)
             self._consumer.assign([TopicPartition(self._topic, number) for number in range(count)])
+            if self._newest is not None:
+                await _seek_newest(self._consumer, self._newest)
         consumer = self._consumer
         ends = await consumer.end_offsets(list(consumer.assignment()))
 

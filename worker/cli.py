@@ -1,5 +1,7 @@
 """The `pdhp` command: finds its subcommands, gives them variables and a settings file, reports errors."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
 import sys
@@ -10,6 +12,9 @@ from typing import Any
 import click
 
 from worker import commands
+
+# Imports and batches make many objects and few cycles, and by default each would be scanned many times.
+GC_THRESHOLD = 100_000
 
 
 def _long_name(option: click.Parameter) -> str:
@@ -110,6 +115,8 @@ def _fail(message: str, status: int) -> int:
 
 def main(args: Sequence[str] | None = None) -> None:
     """Run a command and exit. A mistake of the user's or a failure around us is one line, not a traceback."""
+    gc.set_threshold(GC_THRESHOLD)
+    atexit.register(gc.freeze)  # Or leaving would walk all of Numba's objects several times.
     try:
         status = cli.main(args, "pdhp", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:

@@ -1,6 +1,5 @@
 """Drives the pipeline from files to files."""
 
-import gc
 import signal
 import sys
 import time
@@ -64,10 +63,6 @@ def cluster_files(files: Sequence[str], reading: ReadOptions, given: dict[str, A
         stack.callback(
             signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler)
         )
-        # Posts make no cycles, and each full collection would walk all of Numba's objects.
-        stack.callback(gc.set_threshold, *gc.get_threshold())
-        gc.set_threshold(100_000)
-
         if wanted.save_state == "-" and sys.stdout.isatty():
             raise ValueError("the state is not for a terminal: name a file with --save-state")
         state = stack.enter_context(whole_file(wanted.save_state)) if wanted.save_state else None
@@ -76,7 +71,8 @@ def cluster_files(files: Sequence[str], reading: ReadOptions, given: dict[str, A
         to_terminal = "-" in (wanted.output, wanted.clusters) and sys.stdout.isatty()
         report = stack.enter_context(Report(progress=not to_terminal))
         posts = stack.enter_context(open_input(files, reading, report))
-        pipeline = Pipeline(_with_vocabulary_size(given, posts))
+        quoting = bool(wanted.clusters or wanted.report or wanted.save_state)
+        pipeline = Pipeline(_with_vocabulary_size(given, posts), quoting=quoting)
         for batch in chain(posts.from_files(), with_pauses(posts.from_pipes())):
             results.expect(batch)
             results.add(pipeline.feed(batch, time.time()) if batch else pipeline.flush())

@@ -49,3 +49,12 @@ async def test_the_manuals_example(connection, monkeypatch, capsys):
     )
     await asyncio.to_thread(exec, code.replace("events()", "events(stop_at_end=True)"), {})
     assert capsys.readouterr().out == "7 'Bridge shut'\n"
+
+
+async def test_a_subscriber_can_start_near_the_end(connection):
+    await publish(connection, *(event("opened", f"c{number}") for number in range(100)))
+    async with subscribe(connection, newest=5) as subscriber:
+        seen = {cluster for _, cluster in (await subscriber.catch_up()).live}
+    assert {"c95", "c99"} <= seen <= {f"c{number}" for number in range(90, 100)}
+    async with subscribe(connection, newest=500) as subscriber:
+        assert len((await subscriber.catch_up()).live) == 100

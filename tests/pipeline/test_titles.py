@@ -1,8 +1,9 @@
 import msgspec
 import pytest
 
+from benchmarks import streams
 from pdhp.results import Assignment, Cluster, Event, Update
-from tests.pipeline.support import call, joined, messy, post, through
+from tests.pipeline.support import NOW, call, joined, messy, post, through
 from worker.pipeline import Pipeline
 from worker.pipeline.titles import RECENT, Titles
 
@@ -62,3 +63,16 @@ def test_shelving_changes_no_event_and_keeps_only_live_clusters(seed, request):
         if shelf := stream.titles.shelf:
             shelf.close()
             assert not shelf.pages and not shelf.places
+
+
+def test_without_quoting_outcomes_and_merges_are_the_same_and_no_title_is_kept():
+    posts = list(streams.posts_of(streams.stream("realistic", 5000)))
+    full, bare = Pipeline({}), Pipeline({}, quoting=False)
+    whole, lean = (joined([each.feed(posts, NOW), each.flush()]) for each in (full, bare))
+    assert lean.assignments == whole.assignments
+    merges = [(event.cluster, event.into) for event in whole.events if event.into]
+    assert merges
+    assert [(event.cluster, event.into) for event in lean.events] == merges
+    title = posts[-1].title.encode()
+    assert title in full.snapshot()["titles"]
+    assert title not in bare.snapshot()["titles"]

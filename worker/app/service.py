@@ -20,6 +20,7 @@ from worker.app.handover import hand_over
 from worker.app.metrics import WorkerMetrics
 from worker.app.partition import Fetch
 from worker.app.table import ModelTable
+from worker.cli import GC_THRESHOLD
 from worker.page.routes import mount
 from worker.pipeline import Pipeline
 from worker.signals import stop_on_signal
@@ -28,8 +29,6 @@ from worker.stream_languages import split_given
 log = logging.getLogger("pdhp.worker")
 
 CHECK_BROKERS_SECONDS = 15
-# A batch makes many objects and no cycles, so by default the collector would scan each several times.
-GC_THRESHOLD = 100_000
 
 
 def _load_compiled_code(given: Mapping[str, Any]) -> None:

@@ -21,8 +21,10 @@ from topics.connection import Connection
 from worker.page.stories import Stories
 from worker.page.views import Answer, Views
 
+# The first view waits for these to be read. Many more would only fill `Stories` to its limit.
+NEWEST_POSTS = 250_000
 _RETRY_SECONDS = 2
-_LOADING = {"error": "The output topics are being read from their start.", "loading": True}
+_LOADING = {"error": "The output topics are being read.", "loading": True}
 
 
 def answer(stories: Stories, settings: Settings, view: str, query: dict[str, Any]) -> tuple[int, Answer]:
@@ -48,7 +50,7 @@ class Reader:
     async def follow(self, connection: Connection) -> None:
         while True:
             try:
-                async with subscribe(connection) as subscriber:
+                async with subscribe(connection, newest=NEWEST_POSTS) as subscriber:
                     stories = Stories(subscriber.view)
                     # Nothing is shown on the way, where a post may be quoted that is forgotten further on.
                     async for changes in subscriber.changes(stop_at_end=True):

@@ -25,12 +25,15 @@ class Pipeline:
     """Its results depend on the records, their order and the flushes, and never on the batches they come in.
 
     `given` holds only the settings that the user gave, and perhaps `stream_language`, a code by stream.
+    Without `quoting` it keeps no titles, and gives no events but merges. Its snapshots then lack them too.
     """
 
-    def __init__(self, given: Mapping[str, Any], partition: int = 0, partitions: int = 1) -> None:
+    def __init__(
+        self, given: Mapping[str, Any], partition: int = 0, partitions: int = 1, *, quoting: bool = True
+    ) -> None:
         given, languages = split_given(given)
         shared = snapshot.Partition(partition, partitions, Settings.of(**given), languages)
-        self._start(shared, Streams(shared.settings, languages, shared.retired))
+        self._start(shared, Streams(shared.settings, languages, shared.retired, quoting))
 
     def _start(self, partition: snapshot.Partition, streams: Streams) -> None:
         self._partition, self._streams = partition, streams

@@ -15,7 +15,7 @@ from worker.pipeline.decisions import Step, Tape
 from worker.pipeline.forgetting import blank
 from worker.pipeline.output import Output
 from worker.pipeline.timeline import Timeline
-from worker.pipeline.titles import Titles
+from worker.pipeline.titles import Titles, merges
 
 HOUR = 3600.0
 # A call to a model costs as much as several posts, so a small stream saves up this many.
@@ -42,10 +42,11 @@ class Stream:
     a quiet stream costs little, and its clusters do not depend on which streams share its partition.
     """
 
-    __slots__ = ("horizon", "model", "name", "settings", "timeline", "titles", "window")
+    __slots__ = ("horizon", "model", "name", "quoting", "settings", "timeline", "titles", "window")
 
-    def __init__(self, name: str, settings: Settings, timeline: Timeline) -> None:
+    def __init__(self, name: str, settings: Settings, timeline: Timeline, quoting: bool) -> None:
         self.name = name
+        self.quoting = quoting
         self.settings = settings
         self.horizon = settings.horizon * HOUR
         self.timeline = timeline
@@ -136,5 +137,7 @@ class Stream:
             )
             for a, post, late in zip(update.assignments, window.posts, window.late, strict=False)
         ]
-        out.events += self.titles.describe(name, update, window.posts)
+        out.events += (
+            self.titles.describe(name, update, window.posts) if self.quoting else merges(name, update)
+        )
         del window.posts[: len(update.assignments)], window.late[: len(update.assignments)]

@@ -26,11 +26,15 @@ class Streams(dict[str, Stream]):
     """Those that are not retired, by name. Asking for another starts it, or brings it back."""
 
     def __init__(
-        self, settings: Settings, languages: Mapping[str, str], retired: dict[str, Timeline]
+        self,
+        settings: Settings,
+        languages: Mapping[str, str],
+        retired: dict[str, Timeline],
+        quoting: bool = True,
     ) -> None:
         self.retired = retired  # the longest retired first
         self._retired_weight = sum(map(_weight, retired.values()))
-        self._default = settings
+        self._default, self._quoting = settings, quoting
         self._settings = {
             name: msgspec.structs.replace(settings, language=language) for name, language in languages.items()
         }
@@ -45,7 +49,7 @@ class Streams(dict[str, Stream]):
     def __missing__(self, name: str) -> Stream:
         if (timeline := self.retired.pop(name, None)) is not None:
             self._retired_weight -= _weight(timeline)
-        stream = self[name] = Stream(name, self.settings_of(name), timeline or Timeline())
+        stream = self[name] = Stream(name, self.settings_of(name), timeline or Timeline(), self._quoting)
         return stream
 
     def hear(self, stream: Stream, time: float) -> None:

@@ -107,3 +107,8 @@ class Titles(msgspec.Struct):
         kept = self._take(into)
         recent = sorted(kept.recent + gone.recent, key=time_order, reverse=True)
         self.at_hand[into] = Quotes(kept.headline, recent[:RECENT], gone.headline)
+
+
+def merges(stream: str, update: Update) -> list[ClusterEvent]:
+    """An update's `merged` events, quoting nothing."""
+    return [Titles()._record(stream, event) for event in update.events if event.into is not None]
