@@ -8,7 +8,7 @@ import numpy as np
 
 from pdhp import updates
 from pdhp.core import layout, memory
-from pdhp.core.layout import NONE, Array, State
+from pdhp.core.layout import MERGED, NONE, Array, State
 from pdhp.core.sampler import step
 from pdhp.core.workspace import workspaces
 from pdhp.names import Names
@@ -60,7 +60,8 @@ class Engine:
         self.forced = self.forced[followed * layout.DECISION.itemsize :]
         numbers = range(self.settled, self.settled + settled)
         self.settled += settled
-        return updates.read(work.output, numbers, written if events else 0, self.names, self.vocabulary)
+        rows = np.arange(written) if events else (work.output.events["kind"][:written] == MERGED).nonzero()[0]
+        return updates.read(work.output, numbers, rows, self.names, self.vocabulary)
 
     def _batch(self, hours: Array, documents: Sequence[Document]) -> tuple[layout.Batch, int]:
         """The posts as arrays, and the length of the longest."""

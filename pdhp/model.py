@@ -93,7 +93,7 @@ class Model:
     ) -> Update:
         """Take posts and return what settled. The last `lag` posts wait, unless `flush` is set.
 
-        Leaving out `events` saves the time that it takes to build them.
+        Without `events` only merges are told, which saves the time that it takes to build the others.
         """
         if not len(ids) == len(times) == len(documents):
             raise ValueError(f"got {len(ids)} ids, {len(times)} times and {len(documents)} documents")

@@ -46,25 +46,24 @@ def clusters(
     )
 
 
-def _events(output: Output, written: int, names: Names, vocabulary: Vocabulary) -> list[Event]:
-    rows = output.events[:written]
+def _events(rows: Array, alphas: Array, names: Names, vocabulary: Vocabulary) -> list[Event]:
     kinds = rows["kind"].tolist()
-    states = clusters(rows, rows["intensity"], output.event_alphas[:written], names, vocabulary)
-    survivors: list[str | None] = [None] * written
+    states = clusters(rows, rows["intensity"], alphas, names, vocabulary)
+    survivors: list[str | None] = [None] * len(rows)
     if MERGED in kinds:
         for place in (rows["kind"] == MERGED).nonzero()[0].tolist():
             [survivors[place]] = names.of([int(rows["into"][place])])
     return list(map(Event, map(_KINDS.__getitem__, kinds), states, rows["after"].tolist(), survivors))
 
 
-def read(output: Output, settled: range, events: int, names: Names, vocabulary: Vocabulary) -> Update:
-    """`settled` holds the numbers of the posts that have an outcome."""
+def read(output: Output, settled: range, events: Array, names: Names, vocabulary: Vocabulary) -> Update:
+    """`settled` holds the numbers of the posts that have an outcome, and `events` the rows to read."""
     rows = output.outcomes[: len(settled)]
     openers = rows["name"].tolist()
     new = map(eq, openers, settled)
     return Update(
         list(map(Assignment, names.of(settled), names.of(openers), new, rows["confidence"].tolist())),
-        _events(output, events, names, vocabulary) if events else [],
+        _events(output.events[events], output.event_alphas[events], names, vocabulary) if len(events) else [],
         list(compress(count(), rows["headline"].tolist())),
         output.decisions[: len(settled)].tobytes(),
     )

@@ -58,6 +58,16 @@ def test_two_angles_on_one_story_merge(lag):
     assert not kinds(run(TWO_ANGLES, lag=lag, merge=False)[1])["merged"]
 
 
+def test_merges_are_told_even_without_events():
+    times, titles = zip(*TWO_ANGLES, strict=True)
+    ids, model = list(map(str, times)), Model(gamma=3)
+    told = Model(gamma=3).feed(ids, times, model.read(titles), flush=True, events=False).events
+    assert told == [
+        e for e in model.feed(ids, times, model.read(titles), flush=True).events if e.kind == "merged"
+    ]
+    assert told
+
+
 def test_two_stories_with_a_word_in_common_stay_apart():
     story = varied("velden barge strikes pier", 30) + varied("velden mayor resigns scandal", 30, start=60)
     clusters, events = run(sorted(story))
