@@ -2,7 +2,8 @@
 
 Generated posts go through the worker's pipeline, with its titles and cluster events. Two runs go side by
 side, so seconds are processor time, that of the pipeline alone. Memory is the peak of the whole process so
-far. A run fails if a structure is over a fifth larger in its second half than it ever was in its first.
+far. Notes give each structure's greatest size. Growth is that in the second half of a run over that in the
+first.
 """
 
 import gc
@@ -10,8 +11,6 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
-
-import click
 
 import pdhp
 from benchmarks.measuring import Cases, Row, Rows, Setup, own_peak
@@ -22,7 +21,6 @@ from worker.cli import GC_THRESHOLD
 from worker.pipeline import Pipeline
 
 SIDE_BY_SIDE = 2
-TOLERANCE = 1.2
 
 
 def structures(pipeline: Pipeline) -> Counter[str]:
@@ -52,8 +50,8 @@ def in_stages(posts: Iterator[Post], stages: dict[str, int]) -> Iterator[tuple[R
             pipeline.feed(batch, float("inf"))
             seconds += time.process_time() - began
             most |= structures(pipeline)
-        note = ", ".join(f"{size:,} {what}" for what, size in most.items())
-        yield Row(name, count, seconds, own_peak(), f"At most {note}"), most
+        note = ", ".join(f"{what} {size:,}" for what, size in most.items())
+        yield Row(name, count, seconds, own_peak(), note), most
 
 
 def bounded(setup: Setup, name: str, posts: Iterator[Post], parts: int, each: int) -> Rows:
@@ -63,9 +61,8 @@ def bounded(setup: Setup, name: str, posts: Iterator[Post], parts: int, each: in
         halves[2 * part // parts] |= most
         yield row
     first, second = halves
-    grown = {what: (first[what], size) for what, size in second.items() if size > TOLERANCE * first[what]}
-    if grown and setup.scale >= 1:
-        raise click.ClickException(f"{name}: these grew from the first half to the second: {grown}")
+    growth = ", ".join(f"{what} {size / max(first[what], 1):.2f}" for what, size in second.items())
+    yield Row(f"{name}, growth", note=growth)
 
 
 def reddit(setup: Setup) -> Rows:

@@ -73,10 +73,12 @@ def cluster_files(files: Sequence[str], reading: ReadOptions, given: dict[str, A
         posts = stack.enter_context(open_input(files, reading, report))
         quoting = bool(wanted.clusters or wanted.report or wanted.save_state)
         pipeline = Pipeline(_with_vocabulary_size(given, posts), quoting=quoting)
-        for batch in chain(posts.from_files(), with_pauses(posts.from_pipes())):
-            results.expect(batch)
-            results.add(pipeline.feed(batch, time.time()) if batch else pipeline.flush())
-        results.add(pipeline.flush())
+        for batch in chain(posts.from_files(), with_pauses(posts.from_pipes()), [[]]):
+            if batch:
+                results.expect(batch)
+                results.add(pipeline.feed(batch, time.time()))
+            while not batch and pipeline.waiting:
+                results.add(pipeline.flush())
         results.finish(pipeline.settings)
         if state is not None:
             write_state(state, pipeline.snapshot())

@@ -4,7 +4,7 @@ import pytest
 
 from pdhp import settings
 from tests.pipeline.support import call, cut, joined, messy, post, records, steady, through
-from worker.pipeline import Pipeline, buffer, intake, stream, timeline
+from worker.pipeline import Pipeline, buffer, core, intake, stream, timeline
 
 
 def script(seed):
@@ -34,6 +34,19 @@ def test_a_snapshot_and_a_replay_at_any_point_change_nothing_after_them(seed, pr
             heir = Pipeline.restore(snapshots[saved], {}, 0, 1)
             replay(heir, calls[saved:crash], outputs[saved:crash])
             assert [call(heir, batch) for batch in calls[crash:]] == outputs[crash:]
+
+
+def test_a_large_flush_goes_in_parts_that_replay_under_another_limit(monkeypatch):
+    batch = records([post(number, number, stream=f"s{number % 20}") for number in range(100)])
+    whole, parted, heir = Pipeline({}), Pipeline({}), Pipeline({})
+    expected = joined([whole.feed_records(batch), whole.flush()])
+    with monkeypatch.context() as patch:
+        patch.setattr(core, "FLUSH_POSTS", 30)
+        outputs = [parted.feed_records(batch), parted.flush(), parted.flush()]
+    assert [len(output.assignments) for output in outputs] == [0, 30, 30]
+    replay(heir, [batch, None, None], outputs)
+    assert heir.waiting == 40
+    assert joined([*outputs, heir.flush()]) == expected
 
 
 def live_sizes(pipeline):

@@ -167,7 +167,7 @@ class Partition:
             self._waiting_since = began
         fed = self.pipeline.feed_records(records) if records else None
         flushed = self.pipeline.flush() if self._should_flush(fetch) else None
-        if flushed is not None:
+        if not self.pipeline.waiting:
             self._waiting_since = None
         outputs = [out for out in (fed, flushed) if out is not None]
         self._schedule.note_step(time.monotonic() - began, urgent=any(out.forgets for out in outputs))

@@ -1,5 +1,6 @@
 """The pipeline of one partition: order, de-duplicate, cluster, publish."""
 
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import accumulate, pairwise
@@ -19,6 +20,10 @@ from worker.pipeline.output import Output
 from worker.pipeline.stream import HOUR, Stream
 from worker.pipeline.streams import Streams
 from worker.stream_languages import split_given
+
+# One flush settles about so many posts at most, which bounds its memory and its transaction. It is more than
+# a worker takes in one step, so new posts cannot keep the last streams waiting.
+FLUSH_POSTS = 16_384
 
 
 class Pipeline:
@@ -78,7 +83,7 @@ class Pipeline:
         return self._feed(Batch(list(posts), [now + SKEW] * len(posts), []), Decisions(), Output())
 
     def flush(self) -> Output:
-        """Give every waiting post its outcome."""
+        """Give waiting posts their outcome. Thousands of streams take several calls: see `waiting`."""
         out, tape = Output(), Tape()
         if self.waiting:
             out.decisions = Decisions([], [self._round(tape, out, flush=True)], tape.choices).to_bytes()
@@ -201,10 +206,7 @@ class Pipeline:
                 steps.append(past.steps[len(steps)])
             skipped += stream.take(entries, documents, steps[-1], tape, out)
             self._unsettled.add(stream.name)
-        if flush:
-            for name in sorted(self._unsettled):
-                streams[name].flush(tape, out)
-            self._unsettled.clear()
+        unflushed = self._flush_streams(tape, out, past) if flush else 0
 
         quiet = self._move_clock(groups)
         retired = quiet if past is None else past.retired
@@ -213,10 +215,23 @@ class Pipeline:
             streams.retire(name)
             self._unsettled.discard(name)
         out.assignments += skipped
-        count = sum(map(len, groups.values()))
-        self._in_windows += count - (len(out.assignments) - published)
-        streams.limit_titles(count)
-        return Round(buffer.arrived, steps, flush, retired)
+        settled = len(out.assignments) - published
+        self._in_windows += sum(map(len, groups.values())) - settled
+        streams.limit_titles(settled)
+        return Round(buffer.arrived, steps, flush, retired, unflushed)
+
+    def _flush_streams(self, tape: Tape, out: Output, past: Round | None) -> int:
+        """Settle streams in order of name, and return how many are left."""
+        names = sorted(name for name in self._unsettled if self._streams[name].window.posts)
+        if past is None:
+            waiting = accumulate(len(self._streams[name].window.posts) for name in names)
+            count = bisect_left(list(waiting), FLUSH_POSTS) + 1
+        else:
+            count = len(names) - past.unflushed
+        for name in names[:count]:
+            self._streams[name].flush(tape, out)
+        self._unsettled = set(names[count:])
+        return len(self._unsettled)
 
     def _look_ahead(self, arrivals: list[Entry]) -> None:
         partition = self._partition

@@ -36,6 +36,7 @@ class Round(msgspec.Struct, array_like=True):
     steps: list[Step]
     flush: bool
     retired: list[str] = []
+    unflushed: int = 0  # how many streams, the last by name, a flush left for the next
 
 
 class Decisions(msgspec.Struct, array_like=True):

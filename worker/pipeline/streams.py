@@ -84,7 +84,7 @@ class Streams(dict[str, Stream]):
                     break
 
     def limit_titles(self, posts: int) -> None:
-        """Note that this many more posts came, each of which may have put a cluster at hand."""
+        """Note that this many more posts settled, each of which may have put a cluster at hand."""
         self._new_at_hand += posts
         if self._new_at_hand > MOST_AT_HAND // 4:
             self._new_at_hand = 0
