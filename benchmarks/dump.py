@@ -18,7 +18,7 @@ from topics.reading import read_posts
 
 WINDOW_BYTES = 2**31
 SUBREDDITS = 20_000
-GIGABYTES = 4
+GIGABYTES = 3
 PICKED = (20, 60, 200)  # by rank; together about 0.7% of the posts
 
 

@@ -59,7 +59,7 @@ def real(setup: Setup) -> Rows:
 
 
 def large(setup: Setup) -> Rows:
-    count = setup.scaled(400_000)
+    count = setup.scaled(300_000)
     return on_posts(setup, f"{count:,} generated posts", posts_of(stream("realistic", count)))
 
 

@@ -148,7 +148,7 @@ def real(setup: Setup) -> Rows:
     posts, connection = setup.posts(), new_connection(setup.brokers)
     values = copies(posts, 1)
     cost = yield from recover(f"{setup.name}, after 50 snapshots", connection, values, len(posts), 50)
-    fill(connection, itertools.islice(values, setup.scaled(300_000)))
+    fill(connection, itertools.islice(values, setup.scaled(200_000)))
     yield asyncio.run(busy(connection, cost))
     yield Row("Its changelog in the end", note=asyncio.run(changelog_size(connection)))
 

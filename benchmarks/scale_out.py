@@ -86,7 +86,7 @@ def large_streams(setup: Setup) -> Iterator[Post]:
     names = [f"large{number}" for number in range(100)]
     homes = [[name for name in names if home_partition(name, 2) == home] for home in (0, 1)]
     even = [name for home in homes for name in home[: LARGE_STREAMS // 2]]
-    return posts_of(stream("realistic", setup.scaled(300_000), LARGE_STREAMS * NEWS_PER_HOUR), even)
+    return posts_of(stream("realistic", setup.scaled(200_000), LARGE_STREAMS * NEWS_PER_HOUR), even)
 
 
 async def in_workers(setup: Setup, count: int, halves: list[list[bytes]]) -> Row:

@@ -120,7 +120,7 @@ def real(setup: Setup) -> Rows:
         f"{ours.speed / peer.speed:.1f} times the agent, {ours.speed / floor.speed:.0%} of the floor"
     )
     yield from (take("`pdhp worker`, start-up included", worker_command), peer, floor)
-    take = on_topic(setup, posts_of(stream("realistic", setup.scaled(300_000))))
+    take = on_topic(setup, posts_of(stream("realistic", setup.scaled(200_000))))
     yield take("Worker, on a generated stream with links, once", worker)
 
 

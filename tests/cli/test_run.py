@@ -89,7 +89,9 @@ def test_the_vocabulary_is_counted_when_needed_and_not_given(pdhp, monkeypatch, 
     lines = [json.dumps({"id": f"p{i}", "created_utc": 1555329600, "title": t}) for i, t in enumerate(titles)]
     Path("few.jsonl").write_text("\n".join(lines))
     seen = []
-    monkeypatch.setattr(offline, "Pipeline", lambda given: seen.append(given) or Pipeline(given))
+    monkeypatch.setattr(
+        offline, "Pipeline", lambda given, **rest: seen.append(given) or Pipeline(given, **rest)
+    )
     assert len(pdhp("run", "few.jsonl", *args).lines) == 4
     assert seen[0].get("vocabulary_size") == size
 

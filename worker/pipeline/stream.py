@@ -124,7 +124,9 @@ class Stream:
             self.model = Model(self.settings)
         ids = [post.id for post in window.posts[len(window.posts) - len(times) :]]
         window.times, window.documents = [], []
-        self._settle(lambda model: model.feed(ids, times, documents, flush=flush), tape, out)
+        self._settle(
+            lambda model: model.feed(ids, times, documents, flush=flush, events=self.quoting), tape, out
+        )
 
     def _settle(self, call: Callable[[Model], Update], tape: Tape, out: Output) -> None:
         if self.model is None:
