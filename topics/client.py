@@ -87,7 +87,9 @@ class Subscriber:
             assignments = self._wanted(list(map(decode_assignment, values)))
             for assignment in assignments:
                 if assignment.cluster is not None:
-                    assignment.cluster = self.view.resolve(assignment.stream, assignment.cluster)
+                    survivor = self.view.resolve(assignment.stream, assignment.cluster)
+                    if survivor != assignment.cluster:
+                        assignment.cluster, assignment.new = survivor, False
             yield [], assignments
         async for events in self._published():
             yield events, []

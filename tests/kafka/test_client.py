@@ -28,8 +28,9 @@ async def test_assignments_follow_merges_even_if_the_subscriber_starts_before_th
         assert not (await subscriber.catch_up()).live
         outcomes = subscriber.assignments()
         first = asyncio.ensure_future(anext(outcomes))
-        await publish(connection, event("merged", "a", into="b"), assignment("p", "a"), assignment("q", None))
-        assert [(await first).cluster, (await anext(outcomes)).cluster] == ["b", None]
+        await publish(connection, event("merged", "a", into="b"), assignment("a", "a"), assignment("q", None))
+        assert ((await first).cluster, (await first).new) == ("b", False)
+        assert (await anext(outcomes)).cluster is None
 
 
 async def test_a_missing_topic_or_broker_is_a_clear_error(connection, dead_brokers):
@@ -47,7 +48,7 @@ async def test_the_manuals_example(connection, monkeypatch, capsys):
     [code] = re.findall(
         r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/subscribers.md").read_text(), re.S
     )
-    await asyncio.to_thread(exec, code.replace("events()", "events(stop_at_end=True)"), {})
+    await asyncio.to_thread(exec, code, {})
     assert capsys.readouterr().out == "7 'Bridge shut'\n"
 
 
