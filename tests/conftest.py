@@ -4,14 +4,13 @@ import contextlib
 import gc
 import os
 import socket
-import uuid
 from pathlib import Path
 
 import pytest
 
 from deploy.container import kafka_container
 from deploy.local_kafka import KafkaUnavailable, LocalKafka
-from topics.connection import Connection
+from tests.connections import environment, new_connection
 
 # So that tests see compaction happen.
 EAGER_CLEANER = {"log.cleaner.backoff.ms": "500"}
@@ -53,10 +52,7 @@ def brokers():
 
 @pytest.fixture
 def connection(brokers):
-    """Topic names and a group that no other test uses. The topics do not exist yet."""
-    name = f"test-{uuid.uuid4().hex[:10]}"
-    topics = {f"{t}_topic": f"{name}.{t}" for t in ("submissions", "assignments", "clusters", "rejected")}
-    yield Connection(brokers=brokers, group=name, **topics)
+    yield new_connection(brokers)
     # A failed producer's futures log a traceback when collected, which on Python 3.11 breaks any
     # ast.parse that a later test is in the middle of.
     gc.collect()
@@ -64,8 +60,7 @@ def connection(brokers):
 
 @pytest.fixture
 def connection_env(connection):
-    """`connection` as the PDHP_* variables that point a command at it."""
-    return {f"PDHP_{name.upper()}": value for name, value in vars(connection).items()}
+    return environment(connection)
 
 
 @pytest.fixture

@@ -83,7 +83,7 @@ def _parquet(file: BinaryIO, record: type[msgspec.Struct]) -> Iterator[Write]:
         import pyarrow as pa
         import pyarrow.parquet as pq
     except ImportError:
-        raise ValueError("writing Parquet needs pyarrow: pip install pyarrow") from None
+        raise ValueError("writing Parquet needs an extra: pip install 'pdhp[parquet]'") from None
 
     def column(kind: inspect.Type) -> Any:
         match kind:

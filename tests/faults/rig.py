@@ -2,20 +2,18 @@
 
 import asyncio
 import contextlib
-import dataclasses
 import itertools
 import multiprocessing
 import os
 import random
 import signal
 import time
-import uuid
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 
+from tests.connections import environment, new_connection
 from tests.faults import checks, child
 from tests.faults.posts import endless
-from topics.connection import Connection
 from topics.partitioning import home_partition
 from topics.sending import send_records
 from topics.setup import ensure_topics
@@ -26,18 +24,6 @@ EXCUSES = ("this worker stalled", "no Kafka broker answers")
 
 processes = multiprocessing.get_context("forkserver")
 processes.set_forkserver_preload(["tests.faults.child", "tests.faults.rig"])
-
-
-def new_connection(brokers, prefix):
-    name = f"{prefix}-{uuid.uuid4().hex[:8]}"
-    topics = {f"{t}_topic": f"{name}.{t}" for t in ("submissions", "assignments", "clusters", "rejected")}
-    return Connection(brokers=brokers, group=name, **topics)
-
-
-def environment(connection):
-    fields = dataclasses.fields(connection)
-    given = {f.name: value for f in fields if (value := getattr(connection, f.name)) != f.default}
-    return {f"PDHP_{name.upper()}": str(value) for name, value in given.items()}
 
 
 class Process:

@@ -11,6 +11,7 @@ import sysconfig
 import msgspec
 import pytest
 
+from tests.connections import environment, new_connection
 from tests.manual.pages import PAGES, examples, shell_lines
 from tests.reading.support import as_lines, as_table
 from topics.setup import ensure_topics
@@ -52,7 +53,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def shell(code, connection):
-    variables = {f"PDHP_{name.upper()}": value for name, value in vars(connection).items()}
+    variables = environment(connection)
     variables |= {"PDHP_STOP_AT_END": "true", "PDHP_YES": "true", "PDHP_WEB_PORT": "0"}
     variables["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
     for line in shell_lines(code):
@@ -74,17 +75,12 @@ def python(code, names, connection):
         exec(code, names)
 
 
-def renamed(connection, suffix):
-    names = {name: value for name, value in vars(connection).items() if name.endswith(("topic", "group"))}
-    return dataclasses.replace(connection, **{name: f"{value}-{suffix}" for name, value in names.items()})
-
-
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_the_examples_run(page, folder, connection):
     names, current = {}, connection
-    for number, (language, code) in enumerate(examples(page)):
+    for language, code in examples(page):
         if FILLS_TOPICS.search(code):
-            current = renamed(connection, number)
+            current = new_connection(connection.brokers)
         elif READS_TOPICS.search(code) and current is connection:
-            shell("pdhp ingest posts.jsonl\npdhp worker", current := renamed(connection, number))
+            shell("pdhp ingest posts.jsonl\npdhp worker", current := new_connection(connection.brokers))
         shell(code, current) if language == "sh" else python(code, names, current)

@@ -12,6 +12,8 @@ from pathlib import Path
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from tests.connections import environment
+
 ROOT = Path(__file__).parents[2]
 PATIENCE = 120
 
@@ -80,7 +82,7 @@ def pdhp(tmp_path):
     commands = []
 
     def start(connection, *args, prelude=""):
-        env = {f"PDHP_{name.upper()}": value for name, value in vars(connection).items()}
+        env = environment(connection)
         commands.append(Command(args, env, tmp_path / f"command-{len(commands)}.log", prelude))
         return commands[-1]
 

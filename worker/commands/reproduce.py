@@ -41,7 +41,7 @@ def command(folder: Path, data: Path | None, quick: bool, jobs: int | None) -> N
     """
     started = time.monotonic()
     if not find_spec("matplotlib"):
-        raise click.ClickException("the figures need Matplotlib: install pdhp[plots]")
+        raise click.ClickException("the figures need Matplotlib: pip install 'pdhp[plots]'")
 
     from worker.reproduce import figures, plan, runner, tables
 

@@ -1,0 +1,17 @@
+"""Pipelines that share a broker and nothing else."""
+
+import uuid
+
+from topics.connection import Connection
+
+
+def new_connection(brokers, prefix="test"):
+    """Topic names and a group that no other test uses. The topics do not exist yet."""
+    name = f"{prefix}-{uuid.uuid4().hex[:10]}"
+    topics = {f"{t}_topic": f"{name}.{t}" for t in ("submissions", "assignments", "clusters", "rejected")}
+    return Connection(brokers=brokers, group=name, **topics)
+
+
+def environment(connection):
+    """The PDHP_* variables that point a command at a connection."""
+    return {f"PDHP_{name.upper()}": value for name, value in vars(connection).items()}
