@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import os
+import signal
 import socket
 from pathlib import Path
 
@@ -14,6 +15,9 @@ from tests.connections import environment, new_connection
 
 # So that tests see compaction happen.
 EAGER_CLEANER = {"log.cleaner.backoff.ms": "500"}
+
+# A shell starts a background job with SIGINT ignored, which the commands that tests interrupt would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def docker_answers():
