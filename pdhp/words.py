@@ -3,7 +3,8 @@
 import html
 import unicodedata
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, reduce
+from operator import iadd
 
 import regex
 import Stemmer
@@ -15,6 +16,7 @@ SPELT = "\x1f"
 MAX_WORDS = 1000
 _MAX_CACHED = 200_000
 _MAX_WORD_LENGTH = 64
+_AROUND_WORDS = "\"'()[],.:;!?"
 
 _UNSPACED = r"\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _LETTER = rf"[[\p{{L}}\p{{N}}]--[{_UNSPACED}]]"
@@ -85,7 +87,10 @@ class Tokeniser(dict[str, tuple[str, ...]]):
         return _language("en" if self._code in _NOT_LATIN else self._code)
 
     def __missing__(self, run: str) -> tuple[str, ...]:
-        tokens = tuple(self._split(run))
+        # "Fire," and "fire" share one string, which a vocabulary then knows by its address.
+        bare = run.strip(_AROUND_WORDS).lower()
+        same = bare != run and run.isascii() and bare.isalnum()
+        tokens = self[bare] if same else tuple(self._split(run))
         if len(self) >= _MAX_CACHED:
             self.clear()
         if len(run) <= _MAX_WORD_LENGTH:
@@ -97,7 +102,7 @@ class Tokeniser(dict[str, tuple[str, ...]]):
         if not simple:
             # An address says who posted, not what about: every post of a feed would share its parts.
             run = _ADDRESS.sub("", run)
-        for unspaced, word in [("", run.lower())] if simple else _RUN.findall(_plain(run)):
+        for unspaced, word in [("", run)] if simple else _RUN.findall(_plain(run)):
             if unspaced:
                 # Where a script has no spaces, pairs of characters stand in for words.
                 yield from (unspaced[i : i + 2] for i in range(max(1, len(unspaced) - 1)))
@@ -108,4 +113,4 @@ class Tokeniser(dict[str, tuple[str, ...]]):
                 yield word if stem == word else f"{stem}{SPELT}{word}"
 
     def tokens(self, text: str) -> list[str]:
-        return [token for run in text.split() for token in self[run]]
+        return reduce(iadd, map(self.__getitem__, text.split()), [])

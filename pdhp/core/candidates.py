@@ -1,5 +1,7 @@
 """Which clusters the arriving post may join. Each gets a row, with its settled counts of the post's words."""
 
+import numpy as np
+
 from pdhp.core import index
 from pdhp.core.history import token_at
 from pdhp.core.jit import jit
@@ -45,16 +47,17 @@ def _rough_scores(state: State, rows: Rows, post: Record, rarity: Array) -> int:
         for _ in range(REACH):
             if at == NONE:
                 break
-            posting = state.lexicon.postings[at]
-            at = posting.older
-            cluster = state.clusters[posting.cluster]
+            posting = index.posting_at(state.lexicon, at)
+            at, slot = posting.older, np.uint32(posting.cluster)
+            cluster = state.clusters[slot]
             if cluster.last < post.time - parameters.horizon:
                 continue
-            if rows.row_of[posting.cluster] == NONE:
-                rows.rough[used] = 1.0
-                used = add_row(rows, used, posting.cluster)
+            # The next row is made ready whether or not it is needed, which saves an unpredictable branch.
+            rows.slots[np.uint64(used)], rows.rough[np.uint64(used)] = slot, 1.0
+            rows.row_of[slot] = row = min(np.uint32(rows.row_of[slot]), np.uint32(used))
+            used += row == used
             lift = posting.count * rarity[v] / (cluster.tokens + parameters.beta)
-            rows.rough[rows.row_of[posting.cluster]] *= 1 + odds * lift
+            rows.rough[row] *= 1 + odds * lift
     return used
 
 

@@ -1,26 +1,33 @@
 """The counts N_cv of settled posts. A word's postings are listed from the most recently used on."""
 
+import numpy as np
+
 from pdhp.core.jit import entry, jit
 from pdhp.core.layout import NONE, Index, Record
 
 
 @jit
-def _bucket(index: Index, word: int, slot: int) -> int:
-    return ((word * 0x9E3779B1 + slot * 0x2545F491) >> 7) & (len(index.buckets) - 1)
+def posting_at(index: Index, at: int) -> Record:
+    return index.postings[np.uint32(at)]
+
+
+@jit
+def _bucket(index: Index, word: int, slot: int) -> np.uint64:
+    return np.uint64(((word * 0x9E3779B1 + slot * 0x2545F491) >> 7) & (len(index.buckets) - 1))
 
 
 @jit
 def find(index: Index, word: int, slot: int) -> int:
     at: int = index.buckets[_bucket(index, word, slot)]
-    while at != NONE and (index.postings[at].word != word or index.postings[at].cluster != slot):
-        at = index.postings[at].chain
+    while at != NONE and (posting_at(index, at).word != word or posting_at(index, at).cluster != slot):
+        at = posting_at(index, at).chain
     return at
 
 
 @jit
 def count(index: Index, word: int, slot: int) -> int:
     at = find(index, word, slot)
-    return 0 if at == NONE else int(index.postings[at].count)
+    return 0 if at == NONE else int(posting_at(index, at).count)
 
 
 @jit

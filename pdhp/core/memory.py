@@ -152,8 +152,9 @@ def live_tokens(state: State) -> Array:
 def rehashed(state: State) -> State:
     """With hash tables that fit the postings and the posts."""
     lexicon, history = state.lexicon, state.history
-    if len(lexicon.postings) > 2 * len(lexicon.buckets) or not len(lexicon.buckets):
-        lexicon = lexicon._replace(buckets=np.full(power_of_two(len(lexicon.postings)), NONE, np.int32))
+    # Most words looked up in a cluster are not in it, which an empty bucket tells at once.
+    if (buckets := power_of_two(2 * len(lexicon.postings))) > len(lexicon.buckets):
+        lexicon = lexicon._replace(buckets=np.full(buckets, NONE, np.int32))
         rehash(lexicon, state.tally)
     if len(history.posts) > len(history.buckets) or not len(history.buckets):
         history = history._replace(buckets=np.full(power_of_two(len(history.posts)), NONE))

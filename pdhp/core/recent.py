@@ -2,8 +2,10 @@
 
 import math
 
+import numpy as np
+
 from pdhp.core import index
-from pdhp.core.history import post_at, rarity, token_at
+from pdhp.core.history import COLD_START, post_at, rarity, token_at
 from pdhp.core.jit import jit
 from pdhp.core.layout import NONE, TOP_WORDS, Array, Profiles, Record, State
 
@@ -20,10 +22,9 @@ def tally_words(state: State, cluster: Record, posts: int, counts: Array, listed
     while posts > 0 and number >= first:
         post = post_at(state.history, number)
         for v in range(post.length):
-            word = token_at(state.history, post, v).word
-            if counts[word] == 0:
-                listed[found] = word
-                found += 1
+            # With no branch, which the processor could not predict.
+            listed[np.uint64(found)] = word = np.uint32(token_at(state.history, post, v).word)
+            found += counts[word] == 0
             counts[word] += 1
         number, posts = post.previous, posts - 1
     return found
@@ -58,13 +59,18 @@ def rank_words(state: State, profiles: Profiles, slot: int) -> None:
     found, kept, words = tally_words(state, cluster, POSTS, counts, profiles.listed, 0), 0, cluster.words
     if found == 0:
         return
+    # A lone post's words stay in the order of its title.
+    lone, total = cluster.size == 1 and cluster.since >= cluster.name, max(cluster.tokens, 1)
+    # No word can have more lift than one that only this cluster uses.
+    most = math.log(1 + (state.tally.background + COLD_START) / total)
     for number in profiles.listed[:found]:
         word, rank = state.lexicon.words[number], float(counts[number])
         counts[number] = 0
-        # A lone post's words stay in the order of its title.
-        if cluster.size > 1 or cluster.since < cluster.name:
-            share = index.count(state.lexicon, number, slot) / max(cluster.tokens, 1)
-            rank *= math.log(1 + share * rarity(word, state.tally))
+        if kept == TOP_WORDS and rank * most <= ranks[kept - 1]:
+            continue
+        if not lone:
+            share = index.count(state.lexicon, number, slot) / total
+            rank *= min(math.log(1 + share * rarity(word, state.tally)), most)
         if kept < TOP_WORDS:
             kept += 1
         elif rank <= ranks[kept - 1]:

@@ -45,7 +45,7 @@ def _workspace(
             np.empty(particles),
             np.empty(particles, np.bool_),
         ),
-        layout.Profiles(np.zeros((2, words), np.int32), np.empty(2 * words, np.int32), np.empty(TOP_WORDS)),
+        layout.Profiles(np.zeros((2, words), np.int32), np.empty(2 * words + 1, np.int32), np.empty(TOP_WORDS)),
         layout.Output(
             blank(layout.COUNTS),
             np.empty(settled, layout.OUTCOME),
