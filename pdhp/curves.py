@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pdhp.core import kernels, memory
+from pdhp.core.layout import HOUR
 from pdhp.settings import Settings
-from pdhp.updates import HOUR
 
 
 def intensity_curve(

@@ -8,7 +8,7 @@ import numpy as np
 
 from pdhp import updates
 from pdhp.core import layout, memory
-from pdhp.core.layout import MERGED, NONE, Array, State
+from pdhp.core.layout import MERGED, NONE, State
 from pdhp.core.sampler import step
 from pdhp.core.workspace import workspaces
 from pdhp.names import Names
@@ -36,16 +36,16 @@ class Engine:
     def step(
         self,
         ids: Sequence[str],
-        hours: Array,
+        seconds: Sequence[float],
         documents: Sequence[Document],
         lag: int,
-        until: float = -math.inf,
         events: bool = True,
+        until: float = -math.inf,
     ) -> Update:
-        """Feed posts, settle all but `lag`, and move the clock on to `until`."""
+        """Feed posts, settle all but `lag`, and move the clock on to the hour `until`."""
         if len(self.names.recent) + len(self.vocabulary) > self._sweep_at:
             self.sweep()
-        batch, longest = self._batch(hours, documents)
+        batch, longest = self._batch(seconds, documents)
         self._make_room(len(ids), len(batch.tokens))
         self.names.recent += ids
         self.fed += len(ids)
@@ -56,27 +56,31 @@ class Engine:
             work = work._replace(output=work.output._replace(forced=forced))
         step(self.state, work, batch, lag, float(until))
 
-        settled, written, followed = work.output.counts.item()
+        settled, written, merges, followed = work.output.counts.item()
         self.forced = self.forced[followed * layout.DECISION.itemsize :]
         numbers = range(self.settled, self.settled + settled)
         self.settled += settled
-        rows = np.arange(written) if events else (work.output.events["kind"][:written] == MERGED).nonzero()[0]
+        rows = None
+        if events:
+            rows = np.arange(written)
+        elif merges:
+            rows = np.flatnonzero(work.output.events["kind"][:written] == MERGED)
         return updates.read(work.output, numbers, rows, self.names, self.vocabulary)
 
-    def _batch(self, hours: Array, documents: Sequence[Document]) -> tuple[layout.Batch, int]:
+    def _batch(self, seconds: Sequence[float], documents: Sequence[Document]) -> tuple[layout.Batch, int]:
         """The posts as arrays, and the length of the longest."""
         words = [document.tokens for document in documents]
         lengths, dimensions = list(map(len, words)), self.state.meanings.sums.shape[1]
         longest = max(lengths, default=0)
-        vectors = np.frombuffer(bytearray().join([document.vector for document in documents]), np.float32)
-        if longest > MAX_WORDS or len(vectors) != len(words) * dimensions:
+        vectors = bytearray().join([document.vector for document in documents])
+        if longest > MAX_WORDS or len(vectors) != 4 * len(words) * dimensions:
             raise ValueError("these documents were not read with this model's settings")
         batch = layout.Batch(
-            hours,
+            np.array(seconds, float),
             np.fromiter(accumulate(lengths, initial=0), np.int64, len(words) + 1),
             np.fromiter(map(self.vocabulary.__getitem__, chain.from_iterable(words)), np.int32, sum(lengths)),
             np.array([document.link for document in documents], np.int64),
-            vectors.reshape(len(words), dimensions),
+            np.ndarray((len(words), dimensions), np.float32, vectors),
         )
         return batch, longest
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
 from operator import le
 from typing import Any, Self
 
@@ -11,13 +10,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from pdhp import readout, storage
 from pdhp.core import memory
+from pdhp.core.layout import HOUR
 from pdhp.curves import intensity_curve
 from pdhp.engine import Engine
 from pdhp.names import Names
 from pdhp.reader import Document, reader
 from pdhp.results import Assignment, Cluster, Update
 from pdhp.settings import Settings
-from pdhp.updates import HOUR
 from pdhp.vocabulary import Vocabulary
 
 # A title, or ready-made tokens that are taken as they are.
@@ -26,7 +25,6 @@ Split = Callable[[str], Iterable[str]]
 
 # Posts to one call of the compiled code, which bounds the memory set aside for it.
 _STEP = 1024
-_NO_TIMES = np.zeros(0)
 _MAX_SECONDS = 1e12
 
 
@@ -98,13 +96,12 @@ class Model:
         if not len(ids) == len(times) == len(documents):
             raise ValueError(f"got {len(ids)} ids, {len(times)} times and {len(documents)} documents")
         self._check_order(times)
-        hours = np.array(times, float) / HOUR
-        lag, step = self.settings.lag, partial(self._engine.step, events=events)
+        lag, step = self.settings.lag, self._engine.step
         if len(ids) <= _STEP:
-            return step(ids, hours, documents, 0 if flush else lag)
+            return step(ids, times, documents, 0 if flush else lag, events)
         parts = [slice(start, start + _STEP) for start in range(0, len(ids), _STEP)]
-        updates = [step(ids[part], hours[part], documents[part], lag) for part in parts]
-        return Update.joined([*updates, step((), _NO_TIMES, (), 0)] if flush else updates)
+        updates = [step(ids[part], times[part], documents[part], lag, events) for part in parts]
+        return Update.joined([*updates, step((), (), (), 0, events)] if flush else updates)
 
     def _check_order(self, times: Sequence[float]) -> None:
         steps = [self._now, *times, _MAX_SECONDS]
@@ -120,12 +117,12 @@ class Model:
 
     def flush(self) -> Update:
         """Settle every post that is waiting."""
-        return self._engine.step((), _NO_TIMES, (), 0)
+        return self._engine.step((), (), (), 0)
 
     def advance(self, time: float) -> Update:
         """Settle every post and move the clock on, ending the clusters that pass their horizon."""
         self._check_order([max(time, self._now)])
-        return self._engine.step((), _NO_TIMES, (), 0, time / HOUR if self._engine.fed else -math.inf)
+        return self._engine.step((), (), (), 0, until=time / HOUR if self._engine.fed else -math.inf)
 
     def replay(self, decisions: bytes) -> None:
         """Make the next posts settle as `Update.decisions` recorded, whatever the particles would choose."""

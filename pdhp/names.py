@@ -16,6 +16,10 @@ class Names(msgspec.Struct):
         first, recent, older = self.first, self.recent, self.older
         return [recent[number - first] if number >= first else older[number] for number in numbers]
 
+    def span(self, numbers: range) -> list[str]:
+        """Of posts from `first` on."""
+        return self.recent[numbers.start - self.first : numbers.stop - self.first]
+
     def trim(self, first: int, kept: list[int]) -> None:
         """Forget the ids before post `first`, but for those `kept`."""
         self.older = dict(zip(kept, self.of(kept), strict=True))

@@ -4,7 +4,7 @@ import numpy as np
 
 from pdhp import updates
 from pdhp.core import kernels, memory
-from pdhp.core.layout import Array, State
+from pdhp.core.layout import HOUR, Array, State
 from pdhp.engine import Engine
 from pdhp.results import Cluster
 
@@ -33,7 +33,7 @@ def word_counts(engine: Engine, slot: int) -> dict[str, int]:
 
 def post_times(engine: Engine, slot: int) -> Array:
     posts = memory.live_posts(engine.state)[: engine.settled - engine.state.tally["oldest"]]
-    times: Array = posts["time"][posts["cluster"] == slot] * updates.HOUR
+    times: Array = posts["time"][posts["cluster"] == slot] * HOUR
     return times
 
 

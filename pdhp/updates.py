@@ -4,12 +4,11 @@ from itertools import compress, count
 from operator import eq
 from typing import get_args
 
-from pdhp.core.layout import MERGED, NONE, TOP_WORDS, Array, Output
+from pdhp.core.layout import HOUR, MERGED, NONE, TOP_WORDS, Array, Output
 from pdhp.names import Names
 from pdhp.results import Assignment, Cluster, Event, Kind, Update
 from pdhp.vocabulary import Vocabulary
 
-HOUR = 3600.0
 _KINDS = get_args(Kind)
 
 
@@ -56,14 +55,19 @@ def _events(rows: Array, alphas: Array, names: Names, vocabulary: Vocabulary) ->
     return list(map(Event, map(_KINDS.__getitem__, kinds), states, rows["after"].tolist(), survivors))
 
 
-def read(output: Output, settled: range, events: Array, names: Names, vocabulary: Vocabulary) -> Update:
+def read(
+    output: Output, settled: range, events: Array | None, names: Names, vocabulary: Vocabulary
+) -> Update:
     """`settled` holds the numbers of the posts that have an outcome, and `events` the rows to read."""
     rows = output.outcomes[: len(settled)]
     openers = rows["name"].tolist()
     new = map(eq, openers, settled)
+    told = []
+    if events is not None and len(events):
+        told = _events(output.events[events], output.event_alphas[events], names, vocabulary)
     return Update(
-        list(map(Assignment, names.of(settled), names.of(openers), new, rows["confidence"].tolist())),
-        _events(output.events[events], output.event_alphas[events], names, vocabulary) if len(events) else [],
+        list(map(Assignment, names.span(settled), names.of(openers), new, rows["confidence"].tolist())),
+        told,
         list(compress(count(), rows["headline"].tolist())),
         output.decisions[: len(settled)].tobytes(),
     )

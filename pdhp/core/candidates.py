@@ -38,17 +38,29 @@ def every_live(state: State, rows: Rows, post: Record) -> int:
 
 
 @jit
+def _reach(state: State, rows: Rows, post: Record) -> None:
+    """List each word's latest postings. All words advance together, so their waits for memory overlap."""
+    for v in range(post.length):
+        rows.reached[v, 0] = state.lexicon.words[token_at(state.history, post, v).word].posting
+    for depth in range(1, REACH):
+        for v in range(post.length):
+            at = rows.reached[v, depth - 1]
+            older = index.posting_at(state.lexicon, max(at, 0)).older
+            rows.reached[v, depth] = NONE if at == NONE else older
+
+
+@jit
 def _rough_scores(state: State, rows: Rows, post: Record, rarity: Array) -> int:
     """Π_v 1 + (1 − ε) / ε · N_cv / p_v / (N_c + β), over the words that reach the cluster."""
     parameters, used = state.parameters, 0
     odds = (1 - parameters.epsilon) / parameters.epsilon
+    _reach(state, rows, post)
     for v in range(post.length):
-        at = state.lexicon.words[token_at(state.history, post, v).word].posting
-        for _ in range(REACH):
-            if at == NONE:
+        for depth in range(REACH):
+            if rows.reached[v, depth] == NONE:
                 break
-            posting = index.posting_at(state.lexicon, at)
-            at, slot = posting.older, np.uint32(posting.cluster)
+            posting = index.posting_at(state.lexicon, rows.reached[v, depth])
+            slot = np.uint32(posting.cluster)
             cluster = state.clusters[slot]
             if cluster.last < post.time - parameters.horizon:
                 continue
@@ -84,9 +96,12 @@ def best_few(state: State, rows: Rows, post: Record, rarity: Array) -> int:
 
 @jit
 def look_up_counts(state: State, rows: Rows, post: Record, first: int, used: int) -> None:
+    """In two passes: the first has no branch, so its waits for memory overlap."""
     for row in range(first, used):
-        slot = rows.slots[row]
-        settled = state.clusters[slot].size > 0
         for v in range(post.length):
             word = token_at(state.history, post, v).word
-            rows.counts[row, v] = index.count(state.lexicon, word, slot) if settled else 0
+            rows.counts[row, v] = index.chain_of(state.lexicon, word, rows.slots[row])
+    for row in range(first, used):
+        for v in range(post.length):
+            word = token_at(state.history, post, v).word
+            rows.counts[row, v] = index.count_from(state.lexicon, rows.counts[row, v], word, rows.slots[row])

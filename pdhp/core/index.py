@@ -17,17 +17,27 @@ def _bucket(index: Index, word: int, slot: int) -> np.uint64:
 
 
 @jit
-def find(index: Index, word: int, slot: int) -> int:
-    at: int = index.buckets[_bucket(index, word, slot)]
+def chain_of(index: Index, word: int, slot: int) -> int:
+    """The first posting in the bucket where this one would be."""
+    return int(index.buckets[_bucket(index, word, slot)])
+
+
+@jit
+def _find(index: Index, at: int, word: int, slot: int) -> int:
     while at != NONE and (posting_at(index, at).word != word or posting_at(index, at).cluster != slot):
         at = posting_at(index, at).chain
     return at
 
 
 @jit
-def count(index: Index, word: int, slot: int) -> int:
-    at = find(index, word, slot)
+def count_from(index: Index, chain: int, word: int, slot: int) -> int:
+    at = _find(index, chain, word, slot)
     return 0 if at == NONE else int(posting_at(index, at).count)
+
+
+@jit
+def count(index: Index, word: int, slot: int) -> int:
+    return count_from(index, chain_of(index, word, slot), word, slot)
 
 
 @jit
@@ -72,7 +82,7 @@ def _create(index: Index, tally: Record, cluster: Record, word: int, slot: int) 
 
 @jit
 def add(index: Index, tally: Record, cluster: Record, slot: int, word: int, amount: int) -> None:
-    at = find(index, word, slot)
+    at = _find(index, chain_of(index, word, slot), word, slot)
     if at == NONE:
         at = _create(index, tally, cluster, word, slot)
     else:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 Record: TypeAlias = Any
 
+HOUR = 3600.0
 NONE = -1
 TOP_WORDS = 8
 TERMS = 16  # of a Gaussian's Taylor series
@@ -25,7 +26,7 @@ NOW, SETTLING = range(2)
 
 
 def _record(**fields: Any) -> np.dtype[Any]:
-    return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
+    return np.dtype(list(fields.items()), align=True)
 
 
 PARAMETERS = _record(
@@ -191,7 +192,7 @@ class State(NamedTuple):
 
 
 class Batch(NamedTuple):
-    times: Array  # [post]
+    seconds: Array  # [post]
     ends: Array  # post i has the tokens from ends[i] to ends[i + 1]
     tokens: Array
     links: Array  # [post]: a hash, or 0
@@ -204,6 +205,7 @@ class Rows(NamedTuple):
     row_of: Array  # [slot], NONE outside a call
     slots: Array  # [row]
     rough: Array  # [row]
+    reached: Array  # [word of the post, depth]: postings, then NONE
     counts: Array  # [row, word of the post]: N_cv in the trunk
     members: Array  # [row, particle]: a bit for each place in the window that is in the cluster
     growth: Array  # [row, particle]: what the post would add to Σ_v N_cv²
@@ -251,7 +253,7 @@ class Profiles(NamedTuple):
     ranks: Array  # [rank]
 
 
-COUNTS = _record(outcomes="i8", events="i8", forced="i8")
+COUNTS = _record(outcomes="i8", events="i8", merges="i8", forced="i8")
 
 
 class Workspace(NamedTuple):

@@ -5,7 +5,7 @@ import math
 from pdhp.core import history, meaning, particles, reposts, scoring, settling, trunk
 from pdhp.core.history import post_at
 from pdhp.core.jit import entry, jit
-from pdhp.core.layout import NONE, Batch, State, Workspace
+from pdhp.core.layout import HOUR, NONE, Batch, State, Workspace
 
 
 @jit
@@ -13,7 +13,7 @@ def _arrive(state: State, work: Workspace, batch: Batch, i: int) -> None:
     tally, parameters, arrival = state.tally, state.parameters, work.arrival
     number = tally.fed
     post = history.record(
-        state, batch.times[i], batch.tokens[batch.ends[i] : batch.ends[i + 1]], arrival.place_of
+        state, batch.seconds[i] / HOUR, batch.tokens[batch.ends[i] : batch.ends[i + 1]], arrival.place_of
     )
     meaning.store(state.meanings, number, batch.vectors[i])
     settling.advance(state, work, post_at(state.history, tally.settled).time)
@@ -39,11 +39,11 @@ def _is_due(state: State, lag: int, time: float) -> bool:
 @entry
 def step(state: State, work: Workspace, batch: Batch, lag: int, until: float) -> None:
     """Feed posts and settle all but `lag` of them. With `until` past the clock, move the clock there."""
-    tally, counts, posts = state.tally, work.output.counts, len(batch.times)
-    counts.outcomes = counts.events = counts.forced = 0
+    tally, counts, posts = state.tally, work.output.counts, len(batch.seconds)
+    counts.outcomes = counts.events = counts.merges = counts.forced = 0
     for i in range(posts + 1):
         while (
-            _is_due(state, state.parameters.lag, batch.times[i])
+            _is_due(state, state.parameters.lag, batch.seconds[i] / HOUR)
             if i < posts
             else _is_due(state, lag, tally.now)
         ):

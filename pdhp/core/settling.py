@@ -116,6 +116,7 @@ def settle(state: State, work: Workspace) -> None:
         cluster = state.clusters[slot]
         events.write(state, work, MERGED, gone, 0.0).into = cluster.name
         merging.merge(state, slot, gone)
+        output.counts.merges += 1
     if state.parameters.agreement and (decision.partner or cluster.squares != foreseen):
         _recount_window(state, work.profiles.counts[0], slot)
     if not forced and not post.repost:

@@ -25,6 +25,7 @@ def _workspace(
             np.full(slots, NONE, np.int32),
             np.empty(found, np.int64),
             np.empty(found),
+            np.empty((length, REACH), np.int32),
             np.empty((rows, length), np.int32),
             *np.empty((2, rows, particles), np.int64),
             *np.empty((3, rows, particles)),
@@ -45,7 +46,9 @@ def _workspace(
             np.empty(particles),
             np.empty(particles, np.bool_),
         ),
-        layout.Profiles(np.zeros((2, words), np.int32), np.empty(2 * words + 1, np.int32), np.empty(TOP_WORDS)),
+        layout.Profiles(
+            np.zeros((2, words), np.int32), np.empty(2 * words + 1, np.int32), np.empty(TOP_WORDS)
+        ),
         layout.Output(
             blank(layout.COUNTS),
             np.empty(settled, layout.OUTCOME),

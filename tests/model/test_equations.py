@@ -69,7 +69,7 @@ def compare(model, posts):
     engine, lag = model._engine, model.settings.lag
     oracle = Oracle(model.settings, engine.state.alphas.samples.T)
     for number, (id, time, document) in enumerate(zip(*posts, strict=True)):
-        follow(oracle, engine.step([id], np.array([time / 3600]), [document], lag + 1))
+        follow(oracle, engine.step([id], [time], [document], lag + 1))
         order, scores = compiled_scores(model, number)
         for ours, literal in zip(scores, oracle.arrive(time / 3600, document, order), strict=True):
             assert ours.keys() == literal.keys()
@@ -78,7 +78,7 @@ def compare(model, posts):
                 assert ours[cluster][1] == pytest.approx(text, abs=1e-9)
         np.testing.assert_allclose(engine.state.particles.weights, oracle.weights, rtol=1e-5)
 
-        follow(oracle, engine.step([], np.zeros(0), [], lag))
+        follow(oracle, engine.step([], [], [], lag))
         assert oracle.settled == engine.settled
         np.testing.assert_allclose(engine.state.particles.weights, oracle.weights, rtol=1e-5)
         for cluster in model.clusters():
