@@ -108,12 +108,12 @@ def power_of_two(needed: int) -> int:
 
 
 def grow(array: Array, needed: int) -> None:
-    """Make room for `needed` rows, and a quarter more so that growing is rare.
+    """Make room for `needed` rows, and an eighth more so that growing is rare.
 
     In place, so a large array is never held twice. No view of it may outlive this call.
     """
     if len(array) < needed + needed // 16:
-        array.resize((needed + needed // 4, *array.shape[1:]), refcheck=False)
+        array.resize((needed + needed // 8, *array.shape[1:]), refcheck=False)
 
 
 def _slide(array: Array, first: int, start: int, end: int, more: int) -> int:
