@@ -37,10 +37,11 @@ def structures(pipeline: Pipeline) -> Counter[str]:
     return sizes
 
 
-def in_stages(posts: Iterator[Post], stages: dict[str, int]) -> Iterator[tuple[Row, Counter[str]]]:
+def in_stages(
+    pipeline: Pipeline, posts: Iterator[Post], stages: dict[str, int]
+) -> Iterator[tuple[Row, Counter[str]]]:
     """A row for each named stretch of so many posts, and the most that each structure held in it."""
     gc.set_threshold(GC_THRESHOLD)
-    pipeline = Pipeline({})
     pdhp.Model().add("a", 0, "Loads the compiled code")
     for name, count in stages.items():
         seconds, most = 0.0, Counter[str]()
@@ -57,7 +58,7 @@ def in_stages(posts: Iterator[Post], stages: dict[str, int]) -> Iterator[tuple[R
 def bounded(setup: Setup, name: str, posts: Iterator[Post], parts: int, each: int) -> Rows:
     stages = {f"{name}, part {part + 1}": setup.scaled(each) for part in range(parts)}
     halves = [Counter[str](), Counter[str]()]
-    for part, (row, most) in enumerate(in_stages(posts, stages)):
+    for part, (row, most) in enumerate(in_stages(Pipeline({}), posts, stages)):
         halves[2 * part // parts] |= most
         yield row
     first, second = halves
@@ -72,7 +73,11 @@ def reddit(setup: Setup) -> Rows:
         f"{name}, horizon full": setup.scaled(5e5),
     }
     posts = posts_of(stream("realistic", sum(stages.values()), REDDIT_PER_HOUR))
-    return (row for row, _ in in_stages(posts, stages))
+    pipeline = Pipeline({})
+    yield from (row for row, _ in in_stages(pipeline, posts, stages))
+    began = time.process_time()
+    size = sum(map(len, pipeline.snapshot().values()))
+    yield Row("A snapshot of it", 0, time.process_time() - began, own_peak(), f"{size / 1e6:,.0f} MB")
 
 
 def ten_million(setup: Setup) -> Rows:

@@ -1,9 +1,10 @@
 """The model as users call it."""
 
+import io
 import math
 from collections.abc import Callable, Iterable, Sequence
 from operator import le
-from typing import Any, Self
+from typing import Any, BinaryIO, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -42,7 +43,7 @@ class Model:
     def __init__(
         self, settings: Settings | None = None, /, *, tokeniser: Split | None = None, **given: Any
     ) -> None:
-        """`tokeniser` replaces ours. It is not saved: give it to `from_bytes` again."""
+        """`tokeniser` replaces ours. It is not saved: give it again when loading."""
         if settings is not None and given:
             raise TypeError("give a Settings object or single settings, not both")
         self.settings = Settings.of(**given) if settings is None else settings
@@ -158,6 +159,14 @@ class Model:
         return intensity_curve(self.settings, weights, readout.post_times(self._engine, slot), times)
 
     def to_bytes(self) -> bytes:
+        self.save(file := io.BytesIO())
+        return file.getvalue()
+
+    @classmethod
+    def from_bytes(cls, data: bytes, *, tokeniser: Split | None = None) -> Self:
+        return cls.load(io.BytesIO(data), tokeniser=tokeniser)
+
+    def save(self, file: BinaryIO) -> None:
         engine = self._engine
         engine.sweep()
         extras = {
@@ -167,12 +176,12 @@ class Model:
             "ids": engine.names.recent,
             "older": list(engine.names.older.items()),
         }
-        return storage.dump(self.settings, engine.state, extras)
+        storage.dump(file, self.settings, engine.state, extras)
 
     @classmethod
-    def from_bytes(cls, data: bytes, *, tokeniser: Split | None = None) -> Self:
-        """Open what `to_bytes` saved. Anything else raises ValueError."""
-        settings, state, extras = storage.load(data)
+    def load(cls, file: BinaryIO, *, tokeniser: Split | None = None) -> Self:
+        """Open what `save` wrote. Anything else raises ValueError."""
+        settings, state, extras = storage.load(file)
         model = cls(settings, tokeniser=tokeniser)
         if model._reader.encoder is not None and model._reader.encoder.fingerprint != extras["encoder"]:
             raise ValueError(

@@ -1,11 +1,13 @@
-"""The format of a saved model: a JSON header, then raw little-endian columns, then a checksum.
+"""The format of a saved model: a JSON header, then raw little-endian columns, then their checksum.
 
-Columns are stored by name, so a release that adds one can still read the files of those before it.
+Columns are stored by name, so a release that adds one can still read the files of those before it. They are
+written and read one at a time, so a large model is never held twice.
 """
 
+import math
 import struct
 import zlib
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import orjson
@@ -16,8 +18,18 @@ from pdhp.settings import Settings
 
 VERSION = 1
 _MAGIC = b"PDHP"
-_PREFIX = struct.Struct("<4sIQ")  # magic, version, length of the header
+_PREFIX = struct.Struct("<4sIII")  # magic, version, the header's length and its checksum
 _CHECKSUM = struct.Struct("<I")
+_DAMAGED = "this saved model is damaged or cut off: its checksum does not match"
+_RECORDS = {
+    "tally": layout.TALLY,
+    "clusters": layout.CLUSTER,
+    "posts": layout.POST,
+    "tokens": layout.TOKEN,
+    "words": layout.WORD,
+    "postings": layout.POSTING,
+    "window": layout.CHOICE,
+}
 
 
 def _tables(state: State) -> dict[str, Array]:
@@ -51,78 +63,76 @@ def _columns(state: State) -> dict[str, Array]:
     return columns
 
 
-def dump(settings: Settings, state: State, extras: dict[str, Any]) -> bytes:
-    columns = {
-        name: np.ascontiguousarray(column, column.dtype.newbyteorder("<"))
-        for name, column in _columns(state).items()
-    }
+def dump(file: BinaryIO, settings: Settings, state: State, extras: dict[str, Any]) -> None:
+    columns = _columns(state)
+    kinds = [column.dtype.newbyteorder("<") for column in columns.values()]
     header = orjson.dumps(
         {
             "settings": {name: getattr(settings, name) for name in settings.__struct_fields__},
-            "columns": [[name, column.dtype.str, column.shape] for name, column in columns.items()],
+            "columns": [
+                [name, kind.str, c.shape] for (name, c), kind in zip(columns.items(), kinds, strict=True)
+            ],
             **extras,
         }
     )
-    parts: list[bytes | memoryview] = [
-        _PREFIX.pack(_MAGIC, VERSION, len(header)),
-        header,
-        *(c.ravel().data for c in columns.values()),
-    ]
+    file.writelines([_PREFIX.pack(_MAGIC, VERSION, len(header), zlib.crc32(header)), header])
     checksum = 0
-    for part in parts:
-        checksum = zlib.crc32(part, checksum)
-    return b"".join([*parts, _CHECKSUM.pack(checksum)])
+    for column in map(np.ascontiguousarray, columns.values(), kinds):
+        data = column.ravel().view(np.uint8).data
+        checksum = zlib.crc32(data, checksum)
+        file.write(data)
+    file.write(_CHECKSUM.pack(checksum))
 
 
-def _unpack(data: bytes) -> tuple[dict[str, Any], dict[str, Array]]:
-    if len(data) < _PREFIX.size + _CHECKSUM.size or not data.startswith(_MAGIC):
+def _read_header(file: BinaryIO) -> dict[str, Any]:
+    prefix = file.read(_PREFIX.size)
+    if len(prefix) < _PREFIX.size or not prefix.startswith(_MAGIC):
         raise ValueError("this is not a saved pdhp model")
-    _, version, length = _PREFIX.unpack_from(data)
+    _, version, length, checksum = _PREFIX.unpack(prefix)
     if version > VERSION:
         raise ValueError(f"this model was saved in format {version} by a newer pdhp: upgrade to open it")
-    if _CHECKSUM.pack(zlib.crc32(memoryview(data)[: -_CHECKSUM.size])) != data[-_CHECKSUM.size :]:
-        raise ValueError("this saved model is damaged or cut off: its checksum does not match")
-    at = _PREFIX.size + length
-    header, columns = orjson.loads(data[_PREFIX.size : at]), {}
-    for name, dtype, shape in header.pop("columns"):
-        columns[name] = np.ndarray(shape, dtype, data, at)
-        at += columns[name].nbytes
-    return header, columns
+    if zlib.crc32(header := file.read(length)) != checksum or not header:
+        raise ValueError(_DAMAGED)
+    return dict(orjson.loads(header))
 
 
-def load(data: bytes) -> tuple[Settings, State, dict[str, Any]]:
-    header, columns = _unpack(data)
+def _read_tables(file: BinaryIO, columns: list[tuple[str, str, list[int]]]) -> dict[str, Array]:
+    tables: dict[str, Array] = {}
+    checksum = 0
+    for name, kind, shape in columns:
+        size = np.dtype(kind).itemsize * math.prod(shape)
+        if len(data := file.read(size)) < size:
+            raise ValueError(_DAMAGED)
+        column, checksum = np.ndarray(shape, kind, data), zlib.crc32(data, checksum)
+        table, _, field = name.partition(".")
+        if not field:
+            tables[table] = column.astype(column.dtype.newbyteorder("="))
+            continue
+        if table not in tables:
+            tables[table] = np.zeros(shape, _RECORDS[table])
+        tables[table][field] = column
+    if file.read(_CHECKSUM.size + 1) != _CHECKSUM.pack(checksum):
+        raise ValueError(_DAMAGED)
+    return tables
+
+
+def load(file: BinaryIO) -> tuple[Settings, State, dict[str, Any]]:
+    header = _read_header(file)
+    tables = _read_tables(file, header.pop("columns"))
     settings = Settings.of(**header.pop("settings"))
-    state = memory.empty_state(settings)
-
-    def table(name: str, dtype: np.dtype[Any]) -> Array:
-        stored = {field: columns[key] for field in dtype.names or () if (key := f"{name}.{field}") in columns}
-        rows = np.zeros(next(iter(stored.values())).shape, dtype)
-        for field, column in stored.items():
-            rows[field] = column
-        return rows
-
-    def plain(name: str) -> Array:
-        return columns[name].astype(columns[name].dtype.newbyteorder("="))
-
-    tally = table("tally", layout.TALLY)[0]
-    posts, tokens = table("posts", layout.POST), table("tokens", layout.TOKEN)
+    state, tally, tokens = memory.empty_state(settings), tables["tally"][0], tables["tokens"]
     first = memory.blank(layout.FIRST, post=tally["oldest"], token=tally["tokens"] - len(tokens))
-    window = table("window", layout.CHOICE)
-    state.particles.window[: len(window)] = window
-    index = state.lexicon._replace(
-        words=table("words", layout.WORD), postings=table("postings", layout.POSTING)
-    )
+    state.particles.window[: len(tables["window"])] = tables["window"]
     state = state._replace(
         tally=tally,
-        clusters=table("clusters", layout.CLUSTER),
-        history=state.history._replace(first=first, posts=posts, tokens=tokens),
-        lexicon=index,
+        clusters=tables["clusters"],
+        history=state.history._replace(first=first, posts=tables["posts"], tokens=tokens),
+        lexicon=state.lexicon._replace(words=tables["words"], postings=tables["postings"]),
         kernels=state.kernels._replace(
-            **{name: plain(f"kernel_{name}") for name in ("sums", "anchors", "powers", "oldest")}
+            **{name: tables[f"kernel_{name}"] for name in ("sums", "anchors", "powers", "oldest")}
         ),
-        alphas=state.alphas._replace(mean=plain("alphas"), evidence=plain("alpha_evidence")),
-        particles=state.particles._replace(weights=plain("weights")),
-        meanings=layout.Meanings(plain("vector_sums"), plain("vectors")),
+        alphas=state.alphas._replace(mean=tables["alphas"], evidence=tables["alpha_evidence"]),
+        particles=state.particles._replace(weights=tables["weights"]),
+        meanings=layout.Meanings(tables["vector_sums"], tables["vectors"]),
     )
     return settings, memory.rehashed(state), header

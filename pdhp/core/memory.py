@@ -12,6 +12,9 @@ from pdhp.core.jit import entry
 from pdhp.core.layout import NONE, TERMS, TOP_WORDS, Array, Record, State
 from pdhp.settings import Settings
 
+# Past this, a sparse hash table would cost more memory than it saves time.
+_SPARE_BUCKETS = 1 << 21
+
 
 def blank(dtype: np.dtype[Any], **values: float) -> Record:
     record = np.zeros(1, dtype)[0]
@@ -153,7 +156,8 @@ def rehashed(state: State) -> State:
     """With hash tables that fit the postings and the posts."""
     lexicon, history = state.lexicon, state.history
     # Most words looked up in a cluster are not in it, which an empty bucket tells at once.
-    if (buckets := power_of_two(2 * len(lexicon.postings))) > len(lexicon.buckets):
+    postings = len(lexicon.postings)
+    if (buckets := power_of_two(min(2 * postings, _SPARE_BUCKETS + postings // 2))) > len(lexicon.buckets):
         lexicon = lexicon._replace(buckets=np.full(buckets, NONE, np.int32))
         rehash(lexicon, state.tally)
     if len(history.posts) > len(history.buckets) or not len(history.buckets):

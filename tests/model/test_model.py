@@ -151,6 +151,9 @@ def test_damaged_bytes_are_refused():
         (b"", "not a saved"),
         (data[:-100], "damaged"),
         (data[:900] + bytes([data[900] ^ 1]) + data[901:], "damaged"),
+        (data[:-900] + bytes([data[-900] ^ 1]) + data[-899:], "damaged"),
+        (data[:-2], "damaged"),
+        (data + b"\0", "damaged"),
         (data[:4] + b"\x63" + data[5:], "newer pdhp"),
     ]:
         with pytest.raises(ValueError, match=cause):

@@ -1,12 +1,16 @@
 """The envelope of everything that the pipeline stores: a version byte, then MessagePack."""
 
-from typing import Any, TypeVar
+import io
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, BinaryIO, TypeVar
 
 import msgspec
 
 from topics.zstd import zstd
 
 VERSION = 1
+_BUFFER_BYTES = 1 << 16
 
 T = TypeVar("T")
 
@@ -17,9 +21,29 @@ def compress(data: bytes) -> bytes:
 
 
 def decompress(data: bytes) -> bytes:
-    try:
+    with _as_damage():
         return zstd.decompress(data)
-    except zstd.ZstdError as error:
+
+
+def compressed(write: Callable[[BinaryIO], None]) -> bytes:
+    """What `write` writes, which may be too large to hold uncompressed."""
+    packed = io.BytesIO()
+    with io.BufferedWriter(zstd.ZstdFile(packed, "wb", level=1), _BUFFER_BYTES) as file:
+        write(file)
+    return packed.getvalue()
+
+
+@contextmanager
+def decompressing(data: bytes) -> Iterator[BinaryIO]:
+    with _as_damage(), io.BufferedReader(zstd.ZstdFile(io.BytesIO(data)), _BUFFER_BYTES) as file:
+        yield file
+
+
+@contextmanager
+def _as_damage() -> Iterator[None]:
+    try:
+        yield
+    except (zstd.ZstdError, EOFError) as error:
         raise ValueError(f"the snapshot is damaged: {error}") from error
 
 

@@ -9,7 +9,7 @@ from pdhp import Model
 from pdhp.settings import Settings
 from worker.pipeline.buffer import ReorderBuffer
 from worker.pipeline.forgetting import Forgotten
-from worker.pipeline.packing import compress, decompress, pack, unpack
+from worker.pipeline.packing import compressed, decompressing, pack, unpack
 from worker.pipeline.stream import Window
 from worker.pipeline.streams import Streams
 from worker.pipeline.timeline import Lookahead, Timeline
@@ -43,11 +43,7 @@ def save(partition: Partition, streams: Streams) -> dict[str, bytes]:
         "streams": pack(saved),
         "titles": pack({name: stream.titles for name, stream in streams.items()}),
         # Each as it is made: thousands of small models are mostly the same header and zeros.
-        **{
-            f"model/{name}": compress(s.model.to_bytes())
-            for name, s in streams.items()
-            if s.model is not None
-        },
+        **{f"model/{name}": compressed(s.model.save) for name, s in streams.items() if s.model is not None},
     }
 
 
@@ -108,7 +104,8 @@ def load(
         if saved.timeline.heard is not None:
             streams.hear(stream, saved.timeline.heard)
         if saved.has_model:
-            stream.model = Model.from_bytes(decompress(section(f"model/{name}")))
+            with decompressing(section(f"model/{name}")) as file:
+                stream.model = Model.load(file)
             if (stored := stream.model.settings.language) != stream.settings.language:
                 raise ValueError(
                     f"--stream-language is {stream.settings.language} for {name} but the checkpoint has "
