@@ -71,10 +71,7 @@ def _create(index: Index, tally: Record, cluster: Record, word: int, slot: int) 
     posting.word = word
     posting.cluster = slot
     posting.count = 0
-    posting.before = NONE
     posting.after = cluster.posting
-    if cluster.posting != NONE:
-        index.postings[cluster.posting].before = at
     cluster.posting = at
     _chain(index, at)
     return at
@@ -99,22 +96,18 @@ def add(index: Index, tally: Record, cluster: Record, slot: int, word: int, amou
 
 
 @jit
-def subtract(index: Index, tally: Record, cluster: Record, at: int, amount: int) -> None:
-    """Lower a posting's count, and free the posting at zero."""
-    postings = index.postings
-    posting = postings[at]
+def _subtract(cluster: Record, posting: Record, amount: int) -> None:
     posting.count -= amount
     cluster.squares -= amount * (2 * posting.count + amount)
     cluster.tokens -= amount
-    if posting.count > 0:
-        return
+
+
+@jit
+def _free(index: Index, tally: Record, at: int) -> None:
+    """Of a posting that its cluster no longer lists."""
+    postings = index.postings
+    posting = postings[at]
     _unlink_from_word(index, posting)
-    if posting.before == NONE:
-        cluster.posting = posting.after
-    else:
-        postings[posting.before].after = posting.after
-    if posting.after != NONE:
-        postings[posting.after].before = posting.before
     bucket = _bucket(index, posting.word, posting.cluster)
     link = index.buckets[bucket]
     if link == at:
@@ -129,20 +122,36 @@ def subtract(index: Index, tally: Record, cluster: Record, at: int, amount: int)
 
 
 @jit
+def drop_first(index: Index, tally: Record, cluster: Record) -> None:
+    at = cluster.posting
+    posting = index.postings[at]
+    cluster.posting = posting.after
+    _subtract(cluster, posting, posting.count)
+    _free(index, tally, at)
+
+
+@jit
 def clear(index: Index, tally: Record, cluster: Record) -> None:
     while cluster.posting != NONE:
-        subtract(index, tally, cluster, cluster.posting, index.postings[cluster.posting].count)
+        drop_first(index, tally, cluster)
 
 
 @jit
 def halve(index: Index, tally: Record, cluster: Record) -> None:
     """Rounding down, which drops the words seen once."""
-    at = cluster.posting
+    at, before = cluster.posting, NONE
     while at != NONE:
         posting = index.postings[at]
-        following = posting.after
-        subtract(index, tally, cluster, at, (posting.count + 1) // 2)
-        at = following
+        _subtract(cluster, posting, (posting.count + 1) // 2)
+        if posting.count:
+            before = at
+        else:
+            if before == NONE:
+                cluster.posting = posting.after
+            else:
+                index.postings[before].after = posting.after
+            _free(index, tally, at)
+        at = posting.after
 
 
 @entry

@@ -57,7 +57,8 @@ class _Announcer(event.Listener):
     announced = False
 
     def on_start(self, event: Any) -> None:
-        if not self.announced and event.data["dispatcher"].py_func.__module__.startswith(__package__):
+        # The other entry points take a moment each.
+        if not self.announced and event.data["dispatcher"].py_func.__module__ == f"{__package__}.sampler":
             self.announced = True
             logging.getLogger("pdhp").warning(
                 "Compiling the model. This happens once and takes up to a minute."

@@ -23,10 +23,11 @@ ODDS, POSTERIOR, AUTHORS = range(3)
 OPENED, UPDATED, TRENDING, MERGED, ENDED = range(5)
 # Gaussian sums are kept at two times: the newest post's, for scoring, and the oldest unsettled one's.
 NOW, SETTLING = range(2)
+_PACKED = True  # with no padding, for records that a dense stream has by the million
 
 
-def _record(**fields: Any) -> np.dtype[Any]:
-    return np.dtype(list(fields.items()), align=True)
+def _record(packed: bool = False, /, **fields: Any) -> np.dtype[Any]:
+    return np.dtype(list(fields.items()), align=not packed)
 
 
 PARAMETERS = _record(
@@ -58,6 +59,7 @@ TALLY = _record(
 )
 
 POST = _record(
+    _PACKED,
     time="f8",
     start="i8",  # the number of its first token
     previous="i8",  # the post before it in its cluster
@@ -69,7 +71,7 @@ POST = _record(
     repost="i1",
 )
 
-TOKEN = _record(word="i4", count="i4")
+TOKEN = _record(_PACKED, word="i4", count="i2")
 
 WORD = _record(
     stem="i4",
@@ -86,8 +88,7 @@ POSTING = _record(
     count="i4",  # N_cv
     newer="i4",  # neighbours among the word's postings
     older="i4",
-    before="i4",  # neighbours among the cluster's postings
-    after="i4",
+    after="i4",  # the next of the cluster's postings
     chain="i4",  # next in the hash bucket, or in the free list
 )
 

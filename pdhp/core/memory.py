@@ -14,6 +14,7 @@ from pdhp.settings import Settings
 
 # Past this, a sparse hash table would cost more memory than it saves time.
 _SPARE_BUCKETS = 1 << 21
+_FEW_ROWS = 1 << 14
 
 
 def blank(dtype: np.dtype[Any], **values: float) -> Record:
@@ -111,12 +112,13 @@ def power_of_two(needed: int) -> int:
 
 
 def grow(array: Array, needed: int) -> None:
-    """Make room for `needed` rows, and an eighth more so that growing is rare.
+    """Make room for `needed` rows, and some more so that growing is rare.
 
     In place, so a large array is never held twice. No view of it may outlive this call.
     """
-    if len(array) < needed + needed // 16:
-        array.resize((needed + needed // 8, *array.shape[1:]), refcheck=False)
+    spare = min(needed // 8, _FEW_ROWS + needed // 32)
+    if len(array) < needed + spare // 2:
+        array.resize((needed + spare, *array.shape[1:]), refcheck=False)
 
 
 def _slide(array: Array, first: int, start: int, end: int, more: int) -> int:

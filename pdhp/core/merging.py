@@ -62,13 +62,11 @@ def _interleave(state: State, into: int, kept: Record, gone: Record) -> None:
 def merge(state: State, into: int, slot: int) -> None:
     """Cluster `into` takes over the other's posts, words and intensity. It keeps its kernel weights."""
     kept, gone = state.clusters[into], state.clusters[slot]
-    at = gone.posting
-    while at != NONE:
-        posting = state.lexicon.postings[at]
-        word, count, following = posting.word, posting.count, posting.after
-        index.subtract(state.lexicon, state.tally, gone, at, count)
+    while gone.posting != NONE:
+        posting = state.lexicon.postings[gone.posting]
+        word, count = posting.word, posting.count
+        index.drop_first(state.lexicon, state.tally, gone)
         index.add(state.lexicon, state.tally, kept, into, word, count)
-        at = following
     kernels.combine(state, into, slot)
     trending.combine(kept, gone)
     meaning.add(state.meanings.sums[into], state.meanings.sums[slot])

@@ -174,8 +174,12 @@ def test_a_stream_that_is_all_one_story_stays_one_cluster():
 def test_a_cluster_that_never_ends_stays_bounded():
     model, posts = Model(renew=False), trunk.MAX_TOKENS // 2
     assignments = model.cluster((str(i), i * 60, f"daily gnome garden sale u{i} v{i}") for i in range(posts))
-    assert sum(model.word_counts(assignments[-1].cluster).values()) <= trunk.MAX_TOKENS + 6
+    counts, state = model.word_counts(assignments[-1].cluster), model._engine.state
+    assert sum(counts.values()) == state.clusters["tokens"].max() <= trunk.MAX_TOKENS + 6
+    assert "u100" not in counts and f"u{posts - 1}" in counts
     assert model.clusters()[0].size > posts * 0.99
+    model.advance(1e9)
+    assert state.tally["live_postings"] == 0
 
 
 SCRIPTS = {
