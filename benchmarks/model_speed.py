@@ -29,7 +29,7 @@ def passes(name: str, work: Callable[[Sequence[Any]], object], posts: Sequence[A
     work(posts[:50])
     seconds: list[float] = []
     while len(seconds) < 3 and sum(seconds[:1]) < 2:
-        reader(pdhp.Settings()).tokeniser.clear()
+        reader(pdhp.Settings()).tokeniser.known.clear()
         seconds.append(timed(partial(work, posts)))
     return Row(name, len(posts), median(seconds), own_peak())
 

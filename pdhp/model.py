@@ -3,8 +3,9 @@
 import io
 import math
 from collections.abc import Callable, Iterable, Sequence
-from operator import le
-from typing import Any, BinaryIO, Self
+from itertools import repeat
+from operator import itemgetter, le
+from typing import Any, BinaryIO, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -65,8 +66,9 @@ class Model:
 
     def cluster(self, posts: Iterable[tuple[str, float, Text]]) -> list[Assignment]:
         """Cluster posts given as (id, time, text). Each is settled with the next `lag` in view."""
-        ids, times, texts = list(zip(*posts, strict=True)) or ((), (), ())
-        waiting = self.pending
+        posts, waiting = list(posts), self.pending
+        ids = [id for id, _, _ in posts]
+        times, texts = list(map(itemgetter(1), posts)), list(map(itemgetter(2), posts))
         return self.feed(ids, times, self.read(texts), flush=True, events=False).assignments[waiting:]
 
     def read(
@@ -77,6 +79,8 @@ class Model:
     ) -> list[Document]:
         """Turn posts into what `feed` takes."""
         split = self._split
+        if split is None and all(map(isinstance, texts, repeat(str))):
+            return self._reader.documents(cast("Sequence[str]", texts), urls, selftexts)
         titles = [text if isinstance(text, str) else "" for text in texts]
         words = [(split and list(split(text))) if isinstance(text, str) else text for text in texts]
         return self._reader.documents(titles, urls, selftexts, words)

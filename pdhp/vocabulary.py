@@ -8,25 +8,26 @@ from pdhp.words import SPELT
 
 @lru_cache(maxsize=1 << 15)
 def _parts(token: str) -> tuple[str, str, str]:
-    """Remembered so that thousands of small models share one copy of a word."""
-    return token.partition(SPELT)
+    """The token, its stem and its spelling. Remembered so that thousands of small models share one copy."""
+    stem, _, spelling = token.partition(SPELT)
+    return token, stem, spelling or token
 
 
 class Vocabulary(dict[str, int]):
     """Token to number. No result depends on which number a token has."""
 
     def __init__(self, tokens: Iterable[str | None] = ()) -> None:
-        self.tokens = list(tokens)
+        parts = [(None, "", "") if token is None else _parts(token) for token in tokens]
+        self.tokens = [token for token, _, _ in parts]
         super().__init__((token, i) for i, token in enumerate(self.tokens) if token is not None)
-        self.spellings = [
-            _parts(token)[2] if token and SPELT in token else token or "" for token in self.tokens
-        ]
+        self.spellings = [spelling for _, _, spelling in parts]
         self._free = [i for i, token in enumerate(self.tokens) if token is None]
         # The (number, number of its stem) of tokens that the arrays have yet to learn.
         self.fresh: list[tuple[int, int]] = []
 
     def __missing__(self, token: str) -> int:
-        stem, spelt, spelling = _parts(token) if SPELT in token else (token, "", token)
+        spelt = SPELT in token
+        _, stem, spelling = _parts(token) if spelt else (token, token, token)
         stem_number = self[stem] if spelt else -1
         if not self._free:
             self._free.append(len(self.tokens))

@@ -3,8 +3,7 @@
 import html
 import unicodedata
 from collections.abc import Callable, Iterator
-from functools import cache, reduce
-from operator import iadd
+from functools import cache
 
 import regex
 import Stemmer
@@ -67,7 +66,7 @@ class _Language:
 _language = cache(_Language)
 
 
-class Tokeniser(dict[str, tuple[str, ...]]):
+class Tokeniser:
     """Turns text into stems, without stop words. It remembers the tokens of each run between spaces.
 
     A word in another script than the language's own is read in that script's commonest language.
@@ -79,6 +78,7 @@ class Tokeniser(dict[str, tuple[str, ...]]):
     def __init__(self, language: str = "en") -> None:
         self._code = language.lower().replace("_", "-").partition("-")[0]
         _language(self._code)
+        self.known: dict[str, tuple[str, ...]] = {}
 
     def _language_of(self, word: str) -> _Language:
         script = "LATIN" if word.isascii() else unicodedata.name(word[0], "").partition(" ")[0]
@@ -86,15 +86,15 @@ class Tokeniser(dict[str, tuple[str, ...]]):
             return _language(self._code if self._code in _SCRIPTS[script] else _SCRIPTS[script][0])
         return _language("en" if self._code in _NOT_LATIN else self._code)
 
-    def __missing__(self, run: str) -> tuple[str, ...]:
+    def _learn(self, run: str) -> tuple[str, ...]:
         # "Fire," and "fire" share one string, which a vocabulary then knows by its address.
         bare = run.strip(_AROUND_WORDS).lower()
         same = bare != run and run.isascii() and bare.isalnum()
-        tokens = self[bare] if same else tuple(self._split(run))
-        if len(self) >= _MAX_CACHED:
-            self.clear()
+        tokens = tuple(self.tokens(bare) if same else self._split(run))
+        if len(self.known) >= _MAX_CACHED:
+            self.known.clear()
         if len(run) <= _MAX_WORD_LENGTH:
-            self[run] = tokens
+            self.known[run] = tokens
         return tokens
 
     def _split(self, run: str) -> Iterator[str]:
@@ -113,4 +113,11 @@ class Tokeniser(dict[str, tuple[str, ...]]):
                 yield word if stem == word else f"{stem}{SPELT}{word}"
 
     def tokens(self, text: str) -> list[str]:
-        return reduce(iadd, map(self.__getitem__, text.split()), [])
+        tokens: list[str] = []
+        known = self.known
+        for run in text.split():
+            try:
+                tokens += known[run]
+            except KeyError:
+                tokens += self._learn(run)
+        return tokens
