@@ -6,6 +6,8 @@ that agree on those share one score.
 
 import math
 
+import numpy as np
+
 from pdhp.core import candidates, kernels, meaning, text
 from pdhp.core.history import emphasis, post_at, rarity, token_at
 from pdhp.core.jit import jit
@@ -14,7 +16,7 @@ from pdhp.core.prior import log_new_mass, log_powered
 
 
 @jit
-def _compare_with_window(state: State, arrival: Arrival, post: Record, waiting: int) -> int:
+def _compare_with_window(state: State, arrival: Arrival, post: Record) -> int:
     """Fill in `arrival`. Returns a bit for each place in the window whose clusters the post may join."""
     # A title's words are not independent draws, so n of them count for less than n.
     arrival.constants.damping = max(post.length, 1) ** -state.parameters.damping
@@ -26,23 +28,39 @@ def _compare_with_window(state: State, arrival: Arrival, post: Record, waiting: 
         arrival.emphasis[v] = emphasis(state.lexicon.words[token.word], state.tally)
         arrival.rarity[v] = rarity(state.lexicon.words[token.word], state.tally)
     open_to = 0 if state.parameters.candidates else NONE
-    for place in range(waiting):
-        other = post_at(state.history, state.tally.settled + place)
-        for v in range(post.length):
-            arrival.overlap[place, v] = 0
-        length = 0
-        for i in range(other.length):
-            token = token_at(state.history, other, i)
-            length += token.count
-            if arrival.place_of[token.word] != NONE:
-                arrival.overlap[place, arrival.place_of[token.word]] = token.count
+    # One loop over all the window's words, of which few are shared.
+    oldest, place = post_at(state.history, state.tally.settled), 0
+    for i in range(post.start - oldest.start):
+        if arrival.place_of[np.uint32(token_at(state.history, oldest, i).word)] != NONE:
+            while post_at(state.history, state.tally.settled + place + 1).start <= oldest.start + i:
+                place += 1
+            other = post_at(state.history, state.tally.settled + place)
+            if oldest.start + i < other.start + other.length:
                 open_to |= 1 << place
-        arrival.lengths[place] = length
     return open_to
 
 
 @jit
-def _add_window(state: State, rows: Rows, arrival: Arrival, used: int, waiting: int, open_to: int) -> int:
+def _note_waiting(state: State, arrival: Arrival, n: int, place: int) -> None:
+    """What an unsettled post adds to the cluster that it is in."""
+    other, length = post_at(state.history, state.tally.settled + place), 0
+    for v in range(n):
+        arrival.overlap[place, v] = 0
+    for i in range(other.length):
+        token = token_at(state.history, other, i)
+        length += token.count
+        if arrival.place_of[token.word] != NONE:
+            arrival.overlap[place, arrival.place_of[token.word]] = token.count
+    arrival.lengths[place] = length
+    kernels.kappa(
+        state.parameters.kernel, state.kernels, other.time, state.tally.now, arrival.excitation[place]
+    )
+
+
+@jit
+def _add_window(
+    state: State, rows: Rows, arrival: Arrival, n: int, used: int, waiting: int, open_to: int
+) -> int:
     """Give rows to the clusters of unsettled posts, and note which posts each particle has in each row."""
     window = state.particles.window
     for place in range(waiting):
@@ -56,15 +74,12 @@ def _add_window(state: State, rows: Rows, arrival: Arrival, used: int, waiting: 
     for place in range(waiting):
         needed = False
         for p in range(window.shape[1]):
-            row = rows.row_of[window[place, p].cluster]
+            row = rows.row_of[np.uint32(window[place, p].cluster)]
             if row != NONE:
                 rows.members[row, p] |= 1 << place
                 needed = True
         if needed:
-            then = post_at(state.history, state.tally.settled + place).time
-            kernels.kappa(
-                state.parameters.kernel, state.kernels, then, state.tally.now, arrival.excitation[place]
-            )
+            _note_waiting(state, arrival, n, place)
     return used
 
 
@@ -130,7 +145,7 @@ def score(state: State, rows: Rows, arrival: Arrival, post: Record, original: in
     A repost can only follow its `original`.
     """
     waiting = state.tally.fed - 1 - state.tally.settled
-    open_to, settled, counted = _compare_with_window(state, arrival, post, waiting), 0, 0
+    open_to, settled, counted = _compare_with_window(state, arrival, post), 0, 0
     if original >= state.tally.settled:
         open_to = 1 << (original - state.tally.settled)
     elif original != NONE:
@@ -139,7 +154,7 @@ def score(state: State, rows: Rows, arrival: Arrival, post: Record, original: in
         settled = candidates.best_few(state, rows, post, arrival.rarity)
     else:
         settled = counted = candidates.every_live(state, rows, post)
-    used = _add_window(state, rows, arrival, settled, waiting, open_to)
+    used = _add_window(state, rows, arrival, post.length, settled, waiting, open_to)
     candidates.look_up_counts(state, rows, post, counted, used)
     _score_rows(state, rows, arrival, post.length, settled, used, open_to)
 
