@@ -12,7 +12,7 @@ import subprocess
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from benchmarks.kafka_tools import new_connection, variables
+from benchmarks.connections import environment, new_connection
 from benchmarks.measuring import PDHP, Cases, Row, Rows, Setup, command, middle, scratch
 from topics.reading import read_posts
 
@@ -83,7 +83,7 @@ def write_dump(path: Path, size: float) -> tuple[int, int, list[str]]:
 
 
 def ingest(setup: Setup, work: str, posts: int, *args: str | Path) -> Row:
-    return command(work, posts, *PDHP, "ingest", *args, variables=variables(new_connection(setup.brokers)))
+    return command(work, posts, *PDHP, "ingest", *args, variables=environment(new_connection(setup.brokers)))
 
 
 def real(setup: Setup) -> Rows:

@@ -1,35 +1,18 @@
 """What the benchmarks that need a broker share."""
 
 import asyncio
-import uuid
 from collections.abc import Awaitable, Callable, Iterable
 
 import aiohttp
 from prometheus_client.parser import text_string_to_metric_families
 
+from benchmarks.connections import environment, new_connection
 from benchmarks.measuring import PDHP, Process
 from deploy.local_kafka import free_port
 from topics.connection import Connection
 from topics.following import follow
 from topics.sending import send_records
 from topics.setup import ensure_topics
-
-
-def new_connection(brokers: str, source: Connection | None = None) -> Connection:
-    """A group and topics of its own, except for the submission topic of `source`."""
-    group = f"benchmark-{uuid.uuid4().hex[:8]}"
-    return Connection(
-        brokers=brokers,
-        group=group,
-        submissions_topic=source.submissions_topic if source else f"{group}.submissions",
-        assignments_topic=f"{group}.assignments",
-        clusters_topic=f"{group}.clusters",
-        rejected_topic=f"{group}.rejected",
-    )
-
-
-def variables(connection: Connection) -> dict[str, str]:
-    return {f"PDHP_{name.upper()}": value for name, value in vars(connection).items()}
 
 
 async def until(condition: Callable[[], Awaitable[bool]]) -> None:
@@ -44,7 +27,7 @@ class Service(Process):
     def __init__(self, connection: Connection, *args: str) -> None:
         port = free_port()
         self.address = f"http://127.0.0.1:{port}"
-        super().__init__(*PDHP, *args, f"--web-port={port}", variables=variables(connection))
+        super().__init__(*PDHP, *args, f"--web-port={port}", variables=environment(connection))
 
     async def metric(self, name: str) -> float:
         self.check()

@@ -18,7 +18,8 @@ import click
 import msgspec
 from aiokafka import TopicPartition
 
-from benchmarks.kafka_tools import Service, fill, new_connection
+from benchmarks.connections import new_connection
+from benchmarks.kafka_tools import Service, fill
 from benchmarks.measuring import Cases, Row, Rows, Setup
 from topics.connection import Connection
 from topics.records import Post

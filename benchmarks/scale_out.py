@@ -12,7 +12,8 @@ from collections.abc import AsyncIterator, Iterator
 import msgspec
 from aiokafka.admin import NewTopic
 
-from benchmarks.kafka_tools import Service, new_connection, until
+from benchmarks.connections import new_connection
+from benchmarks.kafka_tools import Service, until
 from benchmarks.measuring import Cases, Row, Rows, Setup
 from benchmarks.streams import NEWS_PER_HOUR, posts_of, small_streams, stream
 from topics.connection import Connection

@@ -7,6 +7,7 @@ once, and is timed from its first record. The aiokafka copy has no parsing, grou
 """
 
 import asyncio
+import dataclasses
 import logging
 import multiprocessing
 import tempfile
@@ -21,7 +22,8 @@ import faust
 import msgspec
 from aiokafka import TopicPartition
 
-from benchmarks.kafka_tools import committed_values, filled, new_connection, work_off
+from benchmarks.connections import new_connection
+from benchmarks.kafka_tools import committed_values, filled, work_off
 from benchmarks.measuring import Cases, Row, Rows, Setup, middle, timed
 from benchmarks.streams import posts_of, stream
 from topics.connection import Connection
@@ -96,7 +98,9 @@ async def _forward(connection: Connection, posts: int, folder: str) -> float:
 
 
 def measure(source: Connection, posts: int, name: str, work: Callable[[Connection, int], float]) -> Row:
-    connection = new_connection(source.brokers, source)
+    connection = dataclasses.replace(
+        new_connection(source.brokers), submissions_topic=source.submissions_topic
+    )
     asyncio.run(ensure_topics(connection, changelog=True))
     seconds = work(connection, posts)
     outcomes = len(committed_values(connection, connection.assignments_topic))

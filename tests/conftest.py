@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.connections import environment, new_connection
 from deploy.container import kafka_container
 from deploy.local_kafka import KafkaUnavailable, LocalKafka
-from tests.connections import environment, new_connection
 
 # So that tests see compaction happen.
 EAGER_CLEANER = {"log.cleaner.backoff.ms": "500"}

@@ -11,7 +11,7 @@ import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 
-from tests.connections import environment, new_connection
+from benchmarks.connections import environment, new_connection
 from tests.faults import checks, child
 from tests.faults.posts import endless
 from topics.partitioning import home_partition

@@ -7,7 +7,8 @@ import orjson
 import pytest
 
 from pdhp import Model
-from tests.formats.write import POSTS, SAVED_AFTER, START, STORIES, Record, live, records
+from tests.formats.write import POSTS, SAVED_AFTER, START, STORIES, live, records
+from tests.pipeline.support import Record
 from worker.app import changelog
 from worker.pipeline import Pipeline
 from worker.state_file import read_state
@@ -52,7 +53,7 @@ def assert_goes_on(pipeline, stored):
         assert [(c["id"], c["size"]) for c in clusters] == [(c["id"], c["size"]) for c in stored[stream]]
     assert live(pipeline).keys() == stored.keys()
     post = {"id": "next", "created_utc": START + 300 * POSTS, "title": f"{STORIES[1]} again"}
-    pipeline.feed_records([*records(2, 3), Record(orjson.dumps(post), POSTS)])
+    pipeline.feed_records([*records(2, 3), Record(orjson.dumps(post), POSTS, -1)])
     outcomes = {outcome.id: outcome.cluster or outcome.skipped for outcome in pipeline.flush().assignments}
     assert outcomes == {"p2": "duplicate", "next": "p1"}
 

@@ -5,12 +5,12 @@ Run it when a format changes. Never rewrite a folder that has been released.
 
 import sys
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 import orjson
 
 from pdhp import Model
+from tests.pipeline.support import Record
 from worker.app import changelog
 from worker.pipeline import Pipeline
 from worker.state_file import write_state
@@ -20,12 +20,6 @@ STORIES = ["Barge strikes Velden bridge pier", "Comet Ardal visible tonight", "B
 SAVED_AFTER, POSTS = 70, 90
 
 
-class Record(NamedTuple):
-    value: bytes
-    offset: int
-    timestamp: int = -1
-
-
 def submission(number):
     title = f"{STORIES[number % 3]}, take {number}" if number % 4 else f"Lone{number} remark{number}"
     stream = "second" if number % 5 == 0 else "all"
@@ -33,7 +27,7 @@ def submission(number):
 
 
 def records(start, stop):
-    return [Record(orjson.dumps(submission(number)), number) for number in range(start, stop)]
+    return [Record(orjson.dumps(submission(number)), number, -1) for number in range(start, stop)]
 
 
 def live(pipeline):

@@ -11,7 +11,7 @@ import sysconfig
 import msgspec
 import pytest
 
-from tests.connections import environment, new_connection
+from benchmarks.connections import environment, new_connection
 from tests.manual.pages import PAGES, examples, shell_lines
 from tests.reading.support import as_lines, as_table
 from topics.setup import ensure_topics

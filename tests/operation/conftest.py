@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.connections import environment
+from benchmarks.connections import environment
 
 ROOT = Path(__file__).parents[2]
 PATIENCE = 120
