@@ -61,7 +61,7 @@ class Engine:
         numbers = range(self.settled, self.settled + settled)
         self.settled += settled
         rows = None
-        if events:
+        if events and written:
             rows = np.arange(written)
         elif merges:
             rows = np.flatnonzero(work.output.events["kind"][:written] == MERGED)

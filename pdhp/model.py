@@ -3,9 +3,8 @@
 import io
 import math
 from collections.abc import Callable, Iterable, Sequence
-from itertools import repeat
 from operator import itemgetter, le
-from typing import Any, BinaryIO, Self, cast
+from typing import Any, BinaryIO, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -79,8 +78,6 @@ class Model:
     ) -> list[Document]:
         """Turn posts into what `feed` takes."""
         split = self._split
-        if split is None and all(map(isinstance, texts, repeat(str))):
-            return self._reader.documents(cast("Sequence[str]", texts), urls, selftexts)
         titles = [text if isinstance(text, str) else "" for text in texts]
         words = [(split and list(split(text))) if isinstance(text, str) else text for text in texts]
         return self._reader.documents(titles, urls, selftexts, words)

@@ -58,12 +58,12 @@ def _events(rows: Array, alphas: Array, names: Names, vocabulary: Vocabulary) ->
 def read(
     output: Output, settled: range, events: Array | None, names: Names, vocabulary: Vocabulary
 ) -> Update:
-    """`settled` holds the numbers of the posts that have an outcome, and `events` the rows to read."""
+    """`settled` holds the numbers of the posts that have an outcome, and `events` any rows to read."""
     rows = output.outcomes[: len(settled)]
     openers = rows["name"].tolist()
     new = map(eq, openers, settled)
     told = []
-    if events is not None and len(events):
+    if events is not None:
         told = _events(output.events[events], output.event_alphas[events], names, vocabulary)
     return Update(
         list(map(Assignment, names.span(settled), names.of(openers), new, rows["confidence"].tolist())),

@@ -65,6 +65,7 @@ def _rough_scores(state: State, rows: Rows, post: Record, rarity: Array) -> int:
             if cluster.last < post.time - parameters.horizon:
                 continue
             # The next row is made ready whether or not it is needed, which saves an unpredictable branch.
+            # Unsigned, NONE is above every row.
             rows.slots[np.uint64(used)], rows.rough[np.uint64(used)] = slot, 1.0
             rows.row_of[slot] = row = min(np.uint32(rows.row_of[slot]), np.uint32(used))
             used += row == used

@@ -23,7 +23,7 @@ _SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file_
 
 
 def jit(function: F) -> F:
-    """Compile into the entry points that call it. Python can still call it, slowly."""
+    """Compile into the entry points that call it. Python can still call one that reads no record."""
     register_jitable(**_OPTIONS)(function)
     return function
 

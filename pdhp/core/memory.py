@@ -14,6 +14,7 @@ from pdhp.settings import Settings
 
 # Past this, a sparse hash table would cost more memory than it saves time.
 _SPARE_BUCKETS = 1 << 21
+# An array's spare room is an eighth, until that passes a thirty-second plus this many rows.
 _FEW_ROWS = 1 << 14
 
 
