@@ -321,32 +321,44 @@ def _words(value: object) -> list[str] | None:
 
 
 def _unescape(text: str) -> str:
-    return _ENTITY.sub(lambda match: _CHARACTERS[match[1]], text) if "&" in text else text
+    return _ENTITY.sub(lambda match: _CHARACTERS[match[1]], text)
 
 
 def _normalise(record: _Usual, date_order: DateOrder | None) -> Post:
-    post_id, time, subreddit, words = record.id, record.created_utc, record.subreddit, record.words
+    """Every post comes this way, so each call that most do not need stands behind a quick test."""
+    post_id, time, title, words = record.id, record.created_utc, record.title, record.words
     if not post_id.isalnum():
         post_id = bare_id(post_id)
     if type(time) is not int or not 0 <= time < 10**11:
         time = parse_time(time, date_order)
-    if len(record.title) > MAX_TITLE:
+    if len(title) > MAX_TITLE:
         raise ValueError(f"the title is longer than the limit of {MAX_TITLE:,} characters")
     if words and (len(words) > MAX_WORDS or sum(map(len, words)) > MAX_WORDS_CHARACTERS):
         raise ValueError(f"more than the limit of {MAX_WORDS:,} words or {MAX_WORDS_CHARACTERS:,} characters")
-    subreddit = subreddit and subreddit_name(subreddit)
+    if (subreddit := record.subreddit) and not subreddit.isidentifier():
+        subreddit = subreddit_name(subreddit)
     stream = record.stream or DEFAULT_STREAM
     if len(post_id) > MAX_NAME or len(stream) > MAX_NAME or (subreddit and len(subreddit) > MAX_NAME):
         raise ValueError(f"the id, subreddit or stream is longer than the limit of {MAX_NAME} characters")
-    url = record.url and _unescape(record.url.strip()[:KEPT_URL].rstrip())
-    selftext = record.selftext and _unescape(record.selftext.strip()[:KEPT_SELFTEXT].rstrip())
+    if url := record.url:
+        if len(url := url.strip()) > KEPT_URL:
+            url = url[:KEPT_URL].rstrip()
+        if "&" in url:
+            url = _unescape(url)
+    if selftext := record.selftext:
+        if len(selftext := selftext.strip()) > KEPT_SELFTEXT:
+            selftext = selftext[:KEPT_SELFTEXT].rstrip()
+        if "&" in selftext:
+            selftext = _unescape(selftext)
+        if "[" in selftext and is_placeholder(selftext):
+            selftext = None
     post = Post(
         post_id,
         time,
-        _unescape(record.title.strip()),
+        _unescape(title.strip()) if "&" in title else title.strip(),
         subreddit or None,
         url or None,
-        selftext if selftext and not is_placeholder(selftext) else None,
+        selftext or None,
         stream,
         words,
         record.label or None,

@@ -12,6 +12,7 @@ from contextlib import closing
 import pytest
 
 from pdhp.records import Post
+from pdhp_topics.ingest.fingerprint import Fingerprint
 from pdhp_topics.reading import read_posts
 from pdhp_topics.reading.sorting import SortedPosts
 from tests.topics.reading.support import PDHP, RECORDS, as_lines, as_table
@@ -25,9 +26,13 @@ def test_the_sort_is_stable_for_any_run_size(seed, tmp_path, monkeypatch):
     posts = [
         Post(rng.choice(ids), rng.choice([0, 1, 1.5, 2, 4e9]), str(n)) for n in range(rng.randrange(3000))
     ]
-    with closing(SortedPosts(run_bytes=rng.choice([1, 5_000, 600_000, 10**9]))) as posts_sorted:
-        for post in posts:
-            posts_sorted.add(post)
+    if seed % 2:  # nearly in order, as a dump is
+        for n, post in enumerate(posts):
+            post.created_utc = (n + rng.randrange(seed * 10)) // 7
+    with closing(SortedPosts(rng.choice([1, 5_000, 600_000, 10**9]))) as posts_sorted:
+        size = rng.choice([1, 10, 200])
+        for start in range(0, len(posts), size):
+            posts_sorted.add(posts[start : start + size])
         expected = sorted(posts, key=lambda post: (post.created_utc, int(post.id, 36)))
         assert list(posts_sorted) == expected
         assert list(posts_sorted) == expected
@@ -39,9 +44,9 @@ def test_the_sort_holds_about_one_run():
     rng = random.Random(0)
     tracemalloc.start()
     try:
-        with closing(SortedPosts(run_bytes=4_000_000)) as posts:
+        with closing(SortedPosts(4_000_000)) as posts:
             for number in range(10_000):
-                posts.add(Post(str(number), rng.random(), rng.randbytes(2000).hex()))
+                posts.add([Post(str(number), rng.random(), rng.randbytes(2000).hex())])
             assert sum(1 for _ in posts) == 10_000
         assert tracemalloc.get_traced_memory()[1] < 8_000_000
     finally:
@@ -83,10 +88,10 @@ def test_ctrl_c_ends_a_run_that_waits_on_a_pipe():
 
 @pytest.mark.parametrize(("field", "value"), [("saga", "war"), ("deleted", True), ("crosspost_parent", "b")])
 def test_a_new_field_is_kept_and_leaves_the_name_of_a_stored_place_as_it_was(field, value):
-    plain, marked = SortedPosts(run_bytes=1), SortedPosts(run_bytes=1)
-    plain.add(Post("a", 1, "Truce agreed", label="truce"))
-    marked.add(Post("a", 1, "Truce agreed", label="truce", **{field: value}))
-    assert marked.fingerprint() == plain.fingerprint()
-    assert [getattr(post, field) for post in marked] == [value]
-    plain.close()
-    marked.close()
+    plain, marked, post = Fingerprint(), Fingerprint(), Post("a", 1, "Truce agreed", **{field: value})
+    plain.add([Post("a", 1, "Truce agreed")])
+    marked.add([post])
+    assert str(marked) == str(plain) != str(Fingerprint())
+    with closing(SortedPosts(1)) as posts:
+        posts.add([post])
+        assert [getattr(post, field) for post in posts] == [value]

@@ -13,12 +13,14 @@ from aiokafka import AIOKafkaProducer
 from pdhp.records import Post
 from pdhp.records.partitioning import home_partition
 from pdhp_topics.ingest.backfill import Cutoffs, read_cutoffs
+from pdhp_topics.ingest.fingerprint import Fingerprint
 from pdhp_topics.ingest.pacing import Pace
 from pdhp_topics.kafka.connection import Connection
 from pdhp_topics.kafka.places import Place
 from pdhp_topics.kafka.questions import group_offsets
 from pdhp_topics.kafka.sending import KeyValue, send_records
-from pdhp_topics.reading import Input
+from pdhp_topics.reading import Input, ReadOptions, Report, open_input
+from pdhp_topics.reading.sources import StrPath
 
 _BATCHES_PER_TRANSACTION = 4
 _OLD_POSTS_HELD = 2_000  # more than a poller's first pages, which reach back as far as they reach
@@ -39,13 +41,21 @@ class Sent:
     earlier: int = 0  # by a former run on the same posts
 
 
-async def ingest(connection: Connection, partitions: int, posts: Input, options: IngestOptions) -> Sent:
+def ingest(
+    connection: Connection,
+    partitions: int,
+    paths: Iterable[StrPath],
+    reading: ReadOptions,
+    report: Report,
+    options: IngestOptions,
+) -> Sent:
     """Send the posts to the submission topic, which exists and has so many partitions."""
-    sender = _Sender(connection, partitions, options)
-    if len(posts.sorted):
-        await sender.send_files(posts)
-    if posts.has_pipes:
-        await sender.send_pipes(posts)
+    sender, fingerprint = _Sender(connection, partitions, options), Fingerprint()
+    with open_input(paths, reading, report, lambda _, batch: fingerprint.add(batch)) as posts:
+        if len(posts.sorted):
+            asyncio.run(sender.send_files(posts, fingerprint))
+        if posts.has_pipes:
+            asyncio.run(sender.send_pipes(posts))
     return sender.sent
 
 
@@ -57,10 +67,10 @@ class _Sender:
         self._options = options
         self._pace = Pace(options.speed) if options.speed else None
 
-    async def send_files(self, posts: Input) -> None:
+    async def send_files(self, posts: Input, fingerprint: Fingerprint) -> None:
         """The place is the count of posts sent. It is named after the posts, not after their files."""
         topic = self._connection.submissions_topic
-        digest = hashlib.sha256(f"{topic} {posts.sorted.fingerprint()}".encode()).hexdigest()
+        digest = hashlib.sha256(f"{topic} {fingerprint}".encode()).hexdigest()
         name = f"pdhp-ingest-v1-{digest[:24]}"
         fenced = "another ingest of the same posts took over, or this one stalled"
         async with Place.take_over(self._connection, name, [topic], fenced, int) as place:

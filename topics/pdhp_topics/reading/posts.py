@@ -1,7 +1,7 @@
 """The reader: selects posts from all sources, sorts those of files and passes on those of pipes."""
 
 import queue
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from itertools import islice
 
@@ -16,6 +16,8 @@ from pdhp_topics.reading.sorting import SortedPosts
 from pdhp_topics.reading.sources import BrokenArchiveError, FileError, Source, StrPath, find_sources
 
 BATCH_POSTS = 4096
+# Few enough to stay in the processor's cache from parsing to packing.
+_LOADED_POSTS = 1024
 QUIET_SECONDS = 0.25
 
 
@@ -34,13 +36,19 @@ def read_posts(
 
 @contextmanager
 def open_input(
-    paths: Iterable[StrPath], options: ReadOptions | None = None, report: Report | None = None
+    paths: Iterable[StrPath],
+    options: ReadOptions | None = None,
+    report: Report | None = None,
+    watch: Callable[["Input", list[Post]], None] | None = None,
 ) -> Iterator["Input"]:
-    """Read and sort the files, for a caller that looks at them before it takes their posts."""
+    """Read and sort the files, for a caller that looks at them before it takes their posts.
+
+    `watch` is shown their posts as they are read.
+    """
     report = report or Report()
     posts = Input(find_sources(paths, report.warn), options or ReadOptions(), report)
     with closing(posts.sorted):
-        posts.load()
+        posts.load(watch)
         yield posts
 
 
@@ -57,13 +65,15 @@ class Input:
         self._report = report
         self._unmatched = set(options.subreddits)
 
-    def load(self) -> None:
+    def load(self, watch: Callable[["Input", list[Post]], None] | None) -> None:
         self._report.stage("Reading", sum(source.size or 0 for source in self._files))
         for source in self._files:
             with closing(self._selected(source)) as posts:
-                for post in posts:
-                    self.sorted.add(post)
-                    self.streams.add(post.stream)
+                while batch := list(islice(posts, _LOADED_POSTS)):
+                    self.sorted.add(batch)
+                    self.streams.update([post.stream for post in batch])
+                    if watch:
+                        watch(self, batch)
         if not self._pipes:
             self._check_selection()
 

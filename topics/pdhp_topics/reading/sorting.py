@@ -1,19 +1,17 @@
 """Any number of posts in time order, in bounded memory."""
 
-import hashlib
-import heapq
-import tempfile
-from collections.abc import Iterator
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import IO
 
 import msgspec
 
 from pdhp.records import Post, time_order
-from pdhp.zstd import zstd
+from pdhp_topics.reading.blocks import Blocks
 
-RUN_BYTES = 128 * 2**20
-_BLOCKS_PER_RUN = 1024  # A merge holds one block of each run: 128 MB for a thousand runs.
+MEMORY_BYTES = 128 * 2**20
+_BLOCKS_PER_RUN = 512  # A merge holds about one block of each run: 128 MB for a thousand runs.
 _POST_BYTES = 450  # Python's objects for a post and its sort key, without their text
 _WORD_BYTES = 60
 
@@ -24,78 +22,77 @@ _decode = msgspec.msgpack.Decoder(list[Post]).decode
 class SortedPosts:
     """An external merge sort, which is stable and can be read more than once.
 
-    Sorted runs go to one temporary file that has no name, so the system frees it however the process ends.
+    A dump is nearly in order. A batch that overlaps only the one before it is packed as a block at once,
+    while it is in the processor's cache. Others gather into a run, which is sorted and cut into blocks.
     """
 
-    def __init__(self, run_bytes: int = RUN_BYTES) -> None:
-        self._run_bytes = run_bytes
-        self._posts: list[Post] = []
-        self._held = 0
+    def __init__(self, memory: int = MEMORY_BYTES) -> None:
+        self._blocks = Blocks(memory // 2)
+        self._firsts: list[tuple[tuple[float, int, str], int]] = []  # each block's first key, and its number
+        self._run: list[Post] = []
+        self._room = self._run_bytes = memory // 2
         self._count = 0
-        self._digest = hashlib.sha256()
-        self._file: IO[bytes] | None = None
-        self._runs: list[list[tuple[int, int]]] = []  # each block's offset and length
+        self._latest = self._latest_before = -math.inf  # in the blocks, and in those before the last
 
     def __len__(self) -> int:
         return self._count
 
-    def add(self, post: Post) -> None:
-        packed = _encode(post)
-        # The places that ingest has stored are named after posts without the fields added since 0.1.
-        if post.saga or post.deleted or post.crosspost_parent:
-            released = msgspec.structs.replace(post, saga=None, deleted=False, crosspost_parent=None)
-            self._digest.update(_encode(released))
-        else:
-            self._digest.update(packed)
-        self._posts.append(post)
-        self._count += 1
-        self._held += _size(post, packed)
-        if self._held >= self._run_bytes:
-            self._spill()
-
-    def fingerprint(self) -> str:
-        """The same whenever the same posts were added in the same order."""
-        return self._digest.hexdigest()[:32]
+    def add(self, posts: Iterable[Post]) -> None:
+        if not (posts := sorted(posts, key=time_order)):
+            return
+        self._count += len(posts)
+        if not self._run and posts[0].created_utc > self._latest_before:
+            self._pack(posts)
+            return
+        self._run += posts
+        self._room -= _size(posts)
+        if self._room <= 0:
+            self._pack_run()
 
     def __iter__(self) -> Iterator[Post]:
-        if self._file is None:
-            self._posts.sort(key=time_order)
-            return iter(self._posts)
-        self._spill()
-        file = self._file
-        runs = [chain.from_iterable(_read(file, *block) for block in run) for run in self._runs]
-        return iter(heapq.merge(*runs, key=time_order))
+        self._pack_run()
+        self._blocks.wait()
+        return chain.from_iterable(self._merged(sorted(self._firsts)))
 
     def close(self) -> None:
-        if self._file:
-            self._file.close()
+        self._blocks.close()
 
-    def _spill(self) -> None:
-        posts, self._posts, self._held = self._posts, [], 0
+    def _pack(self, posts: list[Post]) -> None:
+        self._firsts.append((time_order(posts[0]), self._blocks.count))
+        self._blocks.append(_encode(posts))
+        self._latest_before, self._latest = self._latest, max(self._latest, posts[-1].created_utc)
+
+    def _pack_run(self) -> None:
+        posts, self._run, self._room = self._run, [], self._run_bytes
         posts.sort(key=time_order)
         step = len(posts) // _BLOCKS_PER_RUN + 1
-        run = []
-        try:
-            # Unbuffered, so that a full disk is noticed here and not at closing.
-            self._file = self._file or tempfile.TemporaryFile(prefix="pdhp-sort-", buffering=0)  # noqa: SIM115
-            for start in range(0, len(posts), step):
-                block = zstd.compress(_encode(posts[start : start + step]), level=1)
-                run.append((self._file.seek(0, 2), len(block)))
-                while block:
-                    block = block[self._file.write(block) :]
-        except OSError as error:
-            raise OSError(
-                f"cannot sort in {tempfile.gettempdir()} ({error.strerror}); set TMPDIR to a folder with room"
-            ) from None
-        self._runs.append(run)
+        for start in range(0, len(posts), step):
+            self._pack(posts[start : start + step])
+
+    def _merged(self, firsts: list[tuple[tuple[float, int, str], int]]) -> Iterator[list[Post]]:
+        """Open blocks in the order of their first posts, and give out what comes before the next one's."""
+        opened: dict[int, list[Post]] = {}
+        done = 0
+        while done < len(firsts):
+            # The more are open, the more a look at each has to be worth.
+            start, done = done, done + 1 + len(opened) // 4
+            for _, number in firsts[start:done]:
+                opened[number] = _decode(self._blocks[number])
+            pieces = []
+            for number, posts in sorted(opened.items()):
+                cut = len(posts)
+                if done < len(firsts):
+                    key, following = firsts[done]
+                    cut = (bisect_right if number < following else bisect_left)(posts, key, key=time_order)
+                pieces.append(posts[:cut])
+                del posts[:cut]
+                if not posts:
+                    del opened[number]
+            yield pieces[0] if len(pieces) == 1 else sorted(chain.from_iterable(pieces), key=time_order)
 
 
-def _size(post: Post, packed: bytes) -> int:
+def _size(posts: list[Post]) -> int:
     # One emoji makes Python keep a whole string at four bytes a character.
-    narrow = post.title.isascii() and (post.selftext is None or post.selftext.isascii())
-    return _POST_BYTES + len(packed) * (1 if narrow else 4) + _WORD_BYTES * len(post.words or ())
-
-
-def _read(file: IO[bytes], offset: int, length: int) -> list[Post]:
-    file.seek(offset)
-    return _decode(zstd.decompress(file.read(length)))
+    texts = [text for post in posts for text in (post.title, post.selftext) if text and not text.isascii()]
+    words = sum([len(post.words) for post in posts if post.words])
+    return _POST_BYTES * len(posts) + len(_encode(posts)) + 3 * sum(map(len, texts)) + _WORD_BYTES * words

@@ -172,8 +172,8 @@ def run_process(
         report = stack.enter_context(Report(progress=not to_terminal))
         posts = stack.enter_context(open_input(files, reading, report))
         # Without the pipeline's buffer and clocks, a pipe has to be sorted as files are.
-        for post in chain.from_iterable(posts.from_pipes()):
-            posts.sorted.add(post)
+        for arrived in posts.from_pipes():
+            posts.sorted.add(arrived)
         if "vocabulary_size" not in settings:
             settings = settings | {"vocabulary_size": _vocabulary_size(posts, choices)}
         for batch in _worded(posts, choices):

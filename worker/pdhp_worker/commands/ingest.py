@@ -6,7 +6,7 @@ import click
 
 from pdhp.settings import PRESETS, Settings
 from pdhp_topics.kafka.connection import Connection
-from pdhp_topics.reading import ReadOptions, Report, open_input
+from pdhp_topics.reading import ReadOptions, Report
 from pdhp_topics.reading.report import counted
 from pdhp_worker.commands.connection_options import connection_options
 from pdhp_worker.commands.input_options import input_options
@@ -60,8 +60,8 @@ def command(
     # A missing file or a wrong address should show now, not after an hour of sorting.
     find_sources(files, lambda _: None)
     partitions = asyncio.run(ensure_topics(connection, partitions))
-    with Report() as report, open_input(files, reading, report) as posts:
-        sent = asyncio.run(ingest(connection, partitions, posts, options))
+    with Report() as report:
+        sent = ingest(connection, partitions, files, reading, report, options)
     click.echo(report.summary(), err=True)
     earlier = f" An earlier run sent {sent.earlier:,}; --again sends those too." if sent.earlier else ""
     click.echo(f"Sent {counted(sent.now, 'post')} to {connection.submissions_topic}.{earlier}", err=True)

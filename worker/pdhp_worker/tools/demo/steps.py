@@ -24,7 +24,7 @@ from pdhp_topics.ingest import IngestOptions, ingest
 from pdhp_topics.kafka.connection import Connection
 from pdhp_topics.kafka.following import Follower, follow
 from pdhp_topics.kafka.setup import ensure_topics
-from pdhp_topics.reading import Report, open_input
+from pdhp_topics.reading import ReadOptions, Report
 from pdhp_topics.view import ClusterView
 from pdhp_worker.tools.demo.broker import temporary_broker
 from pdhp_worker.tools.local_kafka import free_port
@@ -63,8 +63,8 @@ def clustered(path: Path, kafka: str, folder: Path) -> Iterator[tuple[list[Clust
 @contextlib.contextmanager
 def _through_kafka(path: Path, connection: Connection) -> Iterator[tuple[list[ClusterEvent], str]]:
     partitions = asyncio.run(ensure_topics(connection))
-    with Report() as report, open_input([path], report=report) as posts:
-        sent = asyncio.run(ingest(connection, partitions, posts, IngestOptions(horizon=None)))
+    with Report() as report:
+        sent = ingest(connection, partitions, [path], ReadOptions(), report, IngestOptions(horizon=None))
     port = free_port()
     say(f"{report.summary()} Sent them to {connection.submissions_topic}; running the worker.")
     with _pdhp("worker", "--brokers", connection.brokers, "--web-port", str(port)) as worker:
