@@ -8,7 +8,7 @@ import numpy as np
 from pdhp import updates
 from pdhp.core.loop import step
 from pdhp.core.state import background, layout, memory
-from pdhp.core.state.layout import MERGED, NONE, State
+from pdhp.core.state.layout import NONE, State
 from pdhp.core.state.workspace import workspaces
 from pdhp.core.tuning import UNLISTED
 from pdhp.errors import UserError
@@ -68,20 +68,16 @@ class Engine:
             work = work._replace(output=work.output._replace(forced=forced))
         step(self.state, work, batch, lag, float(until))
 
-        settled, written, merges, followed = work.output.counts.item()
+        settled, written, _, followed = work.output.counts.item()
         self.forced = self.forced[followed * layout.DECISION.itemsize :]
         numbers = range(self.settled, self.settled + settled)
         self.settled += settled
-        rows = None
-        if events and written:
-            rows = np.arange(written)
-        elif merges:
-            rows = np.flatnonzero(work.output.events["kind"][:written] == MERGED)
         themed = Themed()
         if themes is not None and written:
             words = self.state.lexicon.words
             themed = themes.follow(work.output.events[:written], words, self.names, self.vocabulary)
-        return updates.read(work.output, numbers, rows, self.names, self.vocabulary, themed)
+        oldest = int(self.state.tally["oldest"]) if events else 0
+        return updates.read(work.output, numbers, oldest, events, self.names, self.vocabulary, themed)
 
     def _batch(
         self, ids: Sequence[str], seconds: Sequence[float], documents: Documents

@@ -1,60 +1,150 @@
-"""What the sampler wrote, as objects. Column by column, which keeps the loops in C."""
+"""What the sampler wrote, as columns of Python's values. Objects are made only for those who ask."""
 
 from collections.abc import Iterable
-from itertools import compress, count
-from operator import eq
-from typing import get_args
+from itertools import accumulate, compress, count, pairwise
+from operator import eq, not_
+from typing import Any, get_args
 
 import msgspec
+import numpy as np
 
-from pdhp.core.state.layout import HOUR, MERGED, NONE, TOP_WORDS, Array, Findings
+from pdhp.core.state.layout import HOUR, MERGED, NONE, Array, Findings
 from pdhp.names import Names
 from pdhp.results import Assignment, Cluster, Estimate, Event, Forecast, Kind, Update
 from pdhp.text.vocabulary import Vocabulary
 from pdhp.themes import Themed
 
-_KINDS = get_args(Kind)
+_KINDS: tuple[Kind, ...] = get_args(Kind)
+
+
+class Story(msgspec.Struct, frozen=True, gc=False):
+    """What only a merge has, or an event of two posts or more."""
+
+    headline: str
+    forecast: Forecast | None
+    theme: str | None
+    into: str | None
+    survivor: int  # the number of the post that `into` names
+
+
+class Told(msgspec.Struct):
+    """Events as columns. Equal `weights` may be one list."""
+
+    kinds: list[Kind] = []
+    after: list[int] = []  # the number of the next post to settle
+    openers: list[int] = []  # the numbers of the posts that name the clusters
+    clusters: list[str] = []
+    sizes: list[int] = []
+    words: list[list[str]] = []
+    intensities: list[float] = []
+    weights: list[list[float]] = []
+    firsts: list[int | float] = []
+    lasts: list[int | float] = []
+    reposts: list[int] = []
+    stories: list[Story | None] = []
+
+    @property
+    def survivors(self) -> list[str]:
+        """The clusters that others were merged into."""
+        return [story.into for story in filter(None, self.stories) if story.into is not None]
+
+    def rows(self) -> Iterable[tuple[Any, ...]]:
+        return zip(*msgspec.structs.astuple(self), strict=True)
+
+    def events(self, first: int) -> list[Event]:
+        """Of an update that starts with the post numbered `first`."""
+        events = []
+        for kind, after, _, name, size, words, intensity, weights, began, last, reposts, story in self.rows():
+            headline, forecast = (story.headline, story.forecast) if story else (name, None)
+            cluster = Cluster(
+                name,
+                size,
+                words,
+                headline,
+                intensity,
+                weights[:],
+                float(began),
+                float(last),
+                reposts,
+                forecast,
+            )
+            events.append(Event(kind, cluster, after - first, story and story.into, story and story.theme))
+        return events
 
 
 class Settled(msgspec.Struct):
-    """An `Update` whose assignments are columns."""
+    """An `Update` as columns. The model numbers its posts as they come, and these start at `first`."""
 
+    first: int
     ids: list[str]
+    openers: list[int]
     clusters: list[str]
     new: list[bool]
     confidence: list[float]
-    events: list[Event]
-    headlines: list[int]
+    headlines: list[int]  # whether each post became its cluster's headline
     decisions: bytes
+    told: Told | None
     themes: dict[str, str | None]
+    oldest: int  # the first post that is still inside the horizon, or 0 if no events were asked for
 
     def extend(self, later: "Settled") -> None:
-        before = len(self.ids)
         self.ids += later.ids
+        self.openers += later.openers
         self.clusters += later.clusters
         self.new += later.new
         self.confidence += later.confidence
-        self.events += [msgspec.structs.replace(event, after=event.after + before) for event in later.events]
-        self.headlines += [place + before for place in later.headlines]
+        self.headlines += later.headlines
         self.decisions += later.decisions
+        if self.told and later.told:
+            for column, more in zip(*map(msgspec.structs.astuple, (self.told, later.told)), strict=True):
+                column += more
+        self.told = self.told or later.told
         self.themes |= later.themes
+        self.oldest = later.oldest
 
     def update(self) -> Update:
-        assignments = list(map(Assignment, self.ids, self.clusters, self.new, self.confidence))
-        return Update(assignments, self.events, self.headlines, self.decisions, self.themes)
+        return Update(
+            list(map(Assignment, self.ids, self.clusters, self.new, self.confidence)),
+            self.told.events(self.first) if self.told else [],
+            list(compress(count(), self.headlines)),
+            self.decisions,
+            self.themes,
+        )
 
 
 def _seconds(hours: Array) -> list[float]:
     """To the millisecond, which undoes the rounding of the division by HOUR."""
-    seconds: list[float] = ((hours * (HOUR * 1000)).round() / 1000).tolist()
+    seconds: list[float] = (np.rint(hours * (HOUR * 1000)) / 1000).tolist()
     return seconds
+
+
+def _utc(hours: Array) -> list[int | float]:
+    """As `_seconds`, with whole ones as integers."""
+    milliseconds = np.rint(hours * (HOUR * 1000)).astype(np.int64)
+    seconds, parts = np.divmod(milliseconds, 1000)
+    times: list[int | float] = seconds.tolist()
+    for place in parts.nonzero()[0].tolist():
+        times[place] = int(milliseconds[place]) / 1000
+    return times
 
 
 def _words(numbers: Array, vocabulary: Vocabulary) -> list[list[str]]:
     """`numbers` has a row for each cluster, filled up with NONE."""
-    flat = list(map(vocabulary.spellings.__getitem__, numbers.ravel().tolist())) if vocabulary.tokens else []
-    lengths = (numbers != NONE).sum(axis=1).tolist()
-    return [flat[start : start + length] for start, length in zip(count(0, TOP_WORDS), lengths)]
+    used = numbers != NONE
+    flat = list(map(vocabulary.spellings.__getitem__, numbers[used].tolist()))
+    ends = accumulate(np.add.reduce(used, axis=1).tolist(), initial=0)
+    return [flat[start:stop] for start, stop in pairwise(ends)]
+
+
+def _weights(alphas: Array, own: list[int]) -> list[list[float]]:
+    """Lone posts have learnt nothing, so one list serves all but the rows in `own`, as a rule."""
+    lone = np.delete(alphas, own, axis=0) if own else alphas
+    if not len(lone) or lone.tobytes() != lone[0].tobytes() * len(lone):
+        return list(alphas.tolist())
+    weights = [lone[0].tolist()] * len(alphas)
+    for place, row in zip(own, alphas[own].tolist() if own else (), strict=True):
+        weights[place] = row
+    return weights
 
 
 def forecasts(outlooks: Array) -> list[Forecast | None]:
@@ -71,7 +161,7 @@ def forecasts(outlooks: Array) -> list[Forecast | None]:
 def clusters(
     rows: Array, outlooks: Array, intensities: Array, alphas: Array, names: Names, vocabulary: Vocabulary
 ) -> list[Cluster]:
-    """`rows` are clusters or events, which name their fields alike."""
+    """`rows` are the state's own."""
     return list(
         map(
             Cluster,
@@ -89,41 +179,82 @@ def clusters(
     )
 
 
-def _events(
-    rows: Array, alphas: Array, themes: Iterable[str | None], names: Names, vocabulary: Vocabulary
-) -> list[Event]:
-    kinds = rows["kind"].tolist()
-    states = clusters(rows, rows, rows["intensity"], alphas, names, vocabulary)
-    survivors: list[str | None] = [None] * len(rows)
-    if MERGED in kinds:
-        for place in (rows["kind"] == MERGED).nonzero()[0].tolist():
-            [survivors[place]] = names.of([int(rows["into"][place])])
-    return list(map(Event, map(_KINDS.__getitem__, kinds), states, rows["after"].tolist(), survivors, themes))
+def _stories(rows: Array, themes: Iterable[str | None], names: Names) -> Iterable[Story]:
+    survivors = rows["into"].tolist()
+    into = [None if number == NONE else names.of([number])[0] for number in survivors]
+    return map(Story, names.of(rows["headline"].tolist()), forecasts(rows), themes, into, survivors)
+
+
+def _told(
+    rows: Array,
+    alphas: Array,
+    first: int,
+    themes: dict[int, str | None],
+    names: Names,
+    vocabulary: Vocabulary,
+) -> Told:
+    """`themes` are by place among the rows."""
+    kinds, openers, sizes = rows["kind"].tolist(), rows["name"].tolist(), rows["size"].tolist()
+    stories: list[Story | None] = [None] * len(kinds)
+    places = []
+    if max(sizes) > 1 or MERGED in kinds:
+        places = ((rows["size"] > 1) | (rows["kind"] == MERGED)).nonzero()[0].tolist()
+        for place, story in zip(
+            places, _stories(rows.take(places), map(themes.get, places), names), strict=True
+        ):
+            stories[place] = story
+    firsts = _utc(rows["first"])
+    return Told(
+        [_KINDS[kind] for kind in kinds],
+        np.add(rows["after"], first, dtype=np.int64).tolist(),
+        openers,
+        names.of(openers),
+        sizes,
+        _words(rows["words"], vocabulary),
+        rows["intensity"].tolist(),
+        _weights(alphas, places),
+        firsts,
+        _utc(rows["last"]),
+        rows["reposts"].tolist(),
+        stories,
+    )
 
 
 def read(
     output: Findings,
     settled: range,
-    events: Array | None,
+    oldest: int,
+    events: bool,
     names: Names,
     vocabulary: Vocabulary,
     themed: Themed,
 ) -> Settled:
-    """`settled` holds the numbers of the posts that have an outcome, and `events` any rows to read."""
-    rows = output.outcomes[: len(settled)]
+    """`settled` holds the numbers of the posts that have an outcome. Without `events`, it tells of merges."""
+    _, written, merges, *_ = output.counts.item()
+    told = None
+    if written if events else merges:
+        rows, alphas = output.events[:written], output.event_alphas[:written]
+        themes = dict(zip(themed.places, themed.themes, strict=True))
+        if not events:
+            places = (rows["kind"] == MERGED).nonzero()[0]
+            rows, alphas, themes = (
+                rows[places],
+                alphas[places],
+                dict(enumerate(map(themes.get, places.tolist()))),
+            )
+        told = _told(rows, alphas, settled.start, themes, names, vocabulary)
+    latest = dict(zip(themed.stories, themed.themes, strict=True)) if themed.stories else {}
+    if not settled:
+        return Settled(settled.start, [], [], [], [], [], [], b"", told, latest, oldest)
+    rows, ids = output.outcomes[: len(settled)], names.span(settled)
     openers = rows["name"].tolist()
-    new = map(eq, openers, settled)
-    told = []
-    if events is not None:
-        themes = map(dict(zip(themed.places, themed.themes, strict=True)).get, events.tolist())
-        told = _events(output.events[events], output.event_alphas[events], themes, names, vocabulary)
+    new, joined = list(map(eq, openers, settled)), ids[:]
+    if not all(new):
+        others = list(compress(count(), map(not_, new)))
+        for place, name in zip(others, names.of([openers[place] for place in others]), strict=True):
+            joined[place] = name
+    confidence, headlines = rows["confidence"].tolist(), rows["headline"].tolist()
+    decisions = output.decisions[: len(settled)].tobytes()
     return Settled(
-        names.span(settled),
-        names.of(openers),
-        list(new),
-        rows["confidence"].tolist(),
-        told,
-        list(compress(count(), rows["headline"].tolist())),
-        output.decisions[: len(settled)].tobytes(),
-        dict(zip(themed.stories, themed.themes, strict=True)),
+        settled.start, ids, openers, joined, new, confidence, headlines, decisions, told, latest, oldest
     )

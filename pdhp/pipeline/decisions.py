@@ -14,7 +14,7 @@ from pdhp import Model
 from pdhp.errors import DamagedStateError
 from pdhp.pipeline.packing import pack, unpack
 from pdhp.records import Skip
-from pdhp.results import Update
+from pdhp.updates import Settled
 
 # By a post's place in its step: why it is skipped, if it is, and its stream's clock after it.
 # Most posts have no entry: they are clustered, and the clock moves to their time.
@@ -67,9 +67,9 @@ class Tape:
         self.choices: list[bytes] = []
         self._recorded = recorded
 
-    def settle(self, model: Model, call: Callable[[Model], Update]) -> Update:
+    def settle(self, model: Model, call: Callable[[Model], Settled]) -> Settled:
         if self._recorded is not None:
             model.replay(self._recorded[len(self.choices)])
-        update = call(model)
-        self.choices.append(update.decisions)
-        return update
+        settled = call(model)
+        self.choices.append(settled.decisions)
+        return settled

@@ -1,6 +1,6 @@
-"""Where the quotes of clusters that have gone quiet are kept, compressed."""
+"""Where the quotes of stories that have gone quiet are kept, compressed."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Set
 from typing import Any
 
 import msgspec
@@ -105,7 +105,7 @@ class Shelf(msgspec.Struct):
         pages = {number: _decode_page(decompress(self.pages[number])) for number in set(numbers.values())}
         return {name: _unpacked(pages[n][name]) for name, n in numbers.items() if name in pages[n]}
 
-    def take_quoting(self, posts: set[str]) -> dict[str, Quotes]:
+    def take_quoting(self, posts: Set[str]) -> dict[str, Quotes]:
         """Remove the clusters that quote any of these posts."""
         numbers = sorted({self.places[post] for post in self.places.keys() & posts})
         clusters = [

@@ -1,7 +1,8 @@
 """One stream: feeds its model, and turns what the model settles into records."""
 
 from collections.abc import Callable, Sequence
-from itertools import pairwise, repeat
+from itertools import compress, pairwise, repeat
+from operator import not_
 
 import msgspec
 
@@ -15,11 +16,11 @@ from pdhp.pipeline.timeline import Timeline
 from pdhp.pipeline.titles import Titles, entitle, merges
 from pdhp.records import Outcome, Post
 from pdhp.records.times import HOUR
-from pdhp.results import Update
 from pdhp.settings import Settings
 from pdhp.text.documents import Document, Documents
 from pdhp.text.reader import reader
 from pdhp.themes import Themes
+from pdhp.updates import Settled
 
 # A call to a model costs as much as several posts, so a small stream saves up this many.
 WORTH_A_CALL = 16
@@ -137,7 +138,7 @@ class Stream:
         """Settle every post, end every cluster and free the model."""
         self._feed(tape, out)
         end = self.window.time + self.horizon + 1
-        self._settle(lambda model: model.advance(end, themes=self.themes), tape, out)
+        self._settle(lambda model: model.settle_until(end, themes=self.themes), tape, out)
         if self.kept is not None:
             self.kept.release()
             if self.themes is not None:
@@ -165,32 +166,31 @@ class Stream:
         self.titles.wary = self.titles.wary or not all(post.title or post.words for post in posts)
         window.times, window.documents = [], []
         self._settle(
-            lambda model: model.feed(
+            lambda model: model.settle(
                 ids, times, documents, flush=flush, events=self.quoting, themes=self.themes
             ),
             tape,
             out,
         )
 
-    def _settle(self, call: Callable[[Model], Update], tape: Tape, out: Output) -> None:
+    def _settle(self, call: Callable[[Model], Settled], tape: Tape, out: Output) -> None:
         if (model := self.model) is None:
             return
-        update = tape.settle(model, call)
-        name, window = self.name, self.window
+        settled = tape.settle(model, call)
+        name, window, count = self.name, self.window, len(settled.ids)
+        columns = window.posts, settled.clusters, settled.new, settled.confidence, window.late
         out.assignments += [
-            Outcome(
-                p.id, name, p.subreddit, p.created_utc, a.cluster, a.new, a.confidence, late, None, p.deleted
-            )
-            for a, p, late in zip(update.assignments, window.posts, window.late, strict=False)
+            Outcome(p.id, name, p.subreddit, p.created_utc, cluster, new, confidence, late, None, p.deleted)
+            for p, cluster, new, confidence, late in zip(*columns, strict=False)
         ]
         if out.titled:
-            entitle(out.assignments[len(out.assignments) - len(update.assignments) :], window.posts)
+            entitle(out.assignments[len(out.assignments) - count :], window.posts)
         if self.quoting:
-            events = self.titles.describe(name, update, window.posts, reader(self.settings).tokeniser)
+            events = self.titles.describe(name, settled, window.posts, reader(self.settings).tokeniser)
         else:
-            events = merges(name, update)
-            out.themes.update(zip(zip(repeat(name), update.themes), update.themes.values(), strict=True))
+            events = merges(name, settled)
+            out.themes.update(zip(zip(repeat(name), settled.themes), settled.themes.values(), strict=True))
         out.events += events
-        self.timeline.keep([a.cluster for a in update.assignments if not a.new])
-        self.timeline.keep([event.into for event in events if event.into])
-        del window.posts[: len(update.assignments)], window.late[: len(update.assignments)]
+        self.timeline.keep(list(compress(settled.clusters, map(not_, settled.new))))
+        self.timeline.keep(settled.told.survivors if settled.told else [])
+        del window.posts[:count], window.late[:count]

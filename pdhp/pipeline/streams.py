@@ -18,7 +18,7 @@ from pdhp.themes import Resting
 # Retired streams keep their clocks, by which a repeat of an old post is known. Each id dated ahead that one
 # still holds counts as a stream.
 MOST_RETIRED = 100_000
-# Clusters whose titles are kept uncompressed, in all streams together.
+# Clusters and lone posts whose titles are kept uncompressed, in all streams together.
 MOST_AT_HAND = 50_000
 
 
@@ -112,7 +112,7 @@ class Streams(dict[str, Stream]):
         self._new_at_hand += posts
         if self._new_at_hand > MOST_AT_HAND // 4:
             self._new_at_hand = 0
-            if sum(len(stream.titles.at_hand) for stream in self.values()) > MOST_AT_HAND:
+            if sum(stream.titles.loose for stream in self.values()) > MOST_AT_HAND:
                 for stream in self.values():
-                    if stream.titles.at_hand:
+                    if stream.titles.loose:
                         stream.titles.shelve()

@@ -127,13 +127,13 @@ def _adjust(plan):
 def become_other_version(version):
     """Another reorder buffer, and a sampler that is shown only some of each post's words."""
     buffer.DEPTH = 300 + 100 * version
-    feed = Model.feed
+    feed = Model.settle
 
     def feed_less(self, ids, times, documents, **options):
         fewer = [msgspec.structs.replace(d, tokens=d.tokens[version % 3 :: 3] or d.tokens) for d in documents]
         return feed(self, ids, times, fewer, **options)
 
-    Model.feed = feed_less
+    Model.settle = feed_less
 
 
 def _watch_feeder(reach, steps):

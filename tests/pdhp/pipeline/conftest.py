@@ -1,6 +1,6 @@
 import pytest
 
-from pdhp.pipeline import buffer, shelf, streams
+from pdhp.pipeline import buffer, log, shelf, streams
 
 
 @pytest.fixture(autouse=True)
@@ -13,3 +13,4 @@ def small_buffer(monkeypatch):
 def early_shelving(monkeypatch):
     monkeypatch.setattr(streams, "MOST_AT_HAND", 2)
     monkeypatch.setattr(shelf, "PAGE", 3)
+    monkeypatch.setattr(log, "PAGE", 3)

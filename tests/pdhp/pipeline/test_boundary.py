@@ -68,7 +68,7 @@ def test_an_error_in_the_model_is_ours_and_names_the_offsets(monkeypatch):
     pipeline.feed_records(sent[:12])
     pipeline.flush()
     pipeline.feed_records(sent[12:])
-    raising(monkeypatch, Model, "feed", ValueError("oops"), "a15")
+    raising(monkeypatch, Model, "settle", ValueError("oops"), "a15")
     with pytest.raises(RuntimeError, match="offsets 12 to 19 of partition 0") as caught:
         Pipeline.restore(pipeline.snapshot()).flush()
     assert str(caught.value.__cause__) == "oops"

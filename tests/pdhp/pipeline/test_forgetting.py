@@ -31,6 +31,7 @@ def stored(pipeline):
         unpack(s, SavedStream, name).titles for name, s in sections.items() if name.startswith("stream/")
     ]
     pages = [zstd.decompress(page) for each in titles if each.shelf for page in each.shelf.pages.values()]
+    pages += [zstd.decompress(page) for each in titles for page in each.log.pages]
     pages += [zstd.decompress(data) for name, data in sections.items() if name.startswith("model/")]
     return b"".join([*sections.values(), *pages])
 

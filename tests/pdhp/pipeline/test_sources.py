@@ -10,38 +10,12 @@ import pytest
 from pdhp.pipeline import Pipeline, sources
 from pdhp.pipeline.titles import Titles, is_address
 from pdhp.records import Post, SourceCount
-from pdhp.results import Assignment, Cluster, Event, Update
-from pdhp.text.words import Tokeniser
 from pdhp_topics.view import ClusterView
 from pdhp_worker.app.sweeper import _decode_quoted, corrected
 from pdhp_worker.checkpoint.state_file import read_state
+from tests.pdhp.pipeline.script import Script
 from tests.pdhp.pipeline.support import DAY, START, steady, through
 from tests.pdhp.pipeline.test_forgetting import forget
-
-
-class Script:
-    """Titles that are told each post's cluster, so that nothing hangs on a model's choices."""
-
-    def __init__(self):
-        self.titles, self.members, self.count = Titles(), {}, 0
-
-    def add(self, cluster, url=None, subreddit=None, title="Barge hits pier"):
-        post = Post(f"p{self.count}", self.count, title, subreddit, url)
-        self.count += 1
-        self.members.setdefault(cluster, []).append(post)
-        headlines = [0] if len(self.members[cluster]) == 1 else []
-        self._tell(Update([Assignment(post.id, cluster, False, 1)], [], headlines, b""), post)
-        return post
-
-    def event(self, cluster, into=None, reposts=0):
-        fields = dict.fromkeys(Cluster.__struct_fields__, 0) | {"id": cluster, "words": []}
-        state = Cluster(**fields | {"size": len(self.members[cluster]), "reposts": reposts})
-        if into:
-            self.members[into] += self.members.pop(cluster)
-        return self._tell(Update([], [Event("merged" if into else "updated", state, 0, into)], [], b""))[0]
-
-    def _tell(self, update, *posts):
-        return self.titles.describe("all", update, list(posts), Tokeniser())
 
 
 def assert_top(shown, counts):
@@ -72,7 +46,7 @@ def test_a_lone_post_costs_nothing():
     script = Script()
     script.add("a", "https://example.org/a", "news")
     assert not {"first", "domains", "subreddits", "spread"} & msgspec.to_builtins(script.event("a")).keys()
-    assert script.titles.at_hand["a"].earlier is None
+    assert not script.titles.at_hand
 
 
 def test_counts_are_bounded_and_find_a_name_that_comes_late():
@@ -80,7 +54,7 @@ def test_counts_are_bounded_and_find_a_name_that_comes_late():
     for i in range(3000):
         script.add("a", f"https://{'late' if i >= 2000 and i % 4 == 0 else i}.example/", f"r{i}")
     assert script.event("a").domains[0] == SourceCount("late.example", 250)
-    assert len(msgspec.msgpack.encode(script.titles)) < 3000
+    assert len(msgspec.msgpack.encode(script.titles.at_hand)) < 3000
 
 
 @pytest.mark.parametrize("size", [2, 5, 6, 12])

@@ -3,9 +3,8 @@ import pytest
 
 from benchmarks import streams
 from pdhp.pipeline import Pipeline
-from pdhp.pipeline.titles import RECENT, Titles
-from pdhp.results import Assignment, Cluster, Event, Update
-from pdhp.text.words import Tokeniser
+from pdhp.pipeline.titles import RECENT
+from tests.pdhp.pipeline.script import Script
 from tests.pdhp.pipeline.support import NOW, call, joined, messy, post, through
 
 
@@ -23,27 +22,13 @@ def test_an_event_quotes_the_newest_posts_of_its_moment():
 
 
 def test_the_survivor_of_a_merge_keeps_its_headline_and_quotes_both_clusters():
-    def event(kind, name, size, headline, into=None):
-        fields = dict.fromkeys(Cluster.__struct_fields__, 0) | {
-            "id": name,
-            "size": size,
-            "words": [],
-            "headline": headline,
-        }
-        return Event(kind, Cluster(**fields), 3, into)
-
-    posts = [post("a", 0), post("b", 1), post("c", 2)]
-    assignments = [
-        Assignment("a", "a", True, 1),
-        Assignment("b", "b", True, 1),
-        Assignment("c", "a", False, 1),
-    ]
-    events = [event("merged", "b", 1, "b", "a"), event("updated", "a", 3, "a")]
-    titles = Titles()
-    gone, survivor = titles.describe("all", Update(assignments, events, [0, 1], b""), posts, Tokeniser())
-    assert (gone.into, [each.id for each in gone.posts]) == ("a", ["b"])
-    assert (survivor.headline_id, [each.id for each in survivor.posts]) == ("a", ["c", "b", "a"])
-    assert list(titles.at_hand) == ["a"]
+    script = Script()
+    for cluster in "aba":
+        script.add(cluster)
+    gone, survivor = script.event("b", into="a"), script.event("a")
+    assert (gone.into, [each.id for each in gone.posts]) == ("a", ["p1"])
+    assert (survivor.headline_id, [each.id for each in survivor.posts]) == ("p0", ["p2", "p1", "p0"])
+    assert list(script.titles.at_hand) == ["a"]
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -57,9 +42,12 @@ def test_shelving_changes_no_event_and_keeps_only_live_clusters(seed, request):
     pipeline, shelved = run()
     assert shelved == plain
     assert any(stream.titles.shelf for stream in pipeline._streams.values())
+    assert any(stream.titles.log.pages for stream in pipeline._streams.values())
     for stream in pipeline._streams.values():
-        for cluster in stream.model.clusters() if stream.model else []:
-            assert stream.titles._take(cluster.id).recent
+        live = [cluster.id for cluster in stream.model.clusters()] if stream.model else []
+        assert all(quotes.recent for quotes in stream.titles.peek(live).values())
+        for cluster in live:
+            stream.titles._take(cluster)
         assert not stream.titles.at_hand
         if shelf := stream.titles.shelf:
             shelf.close()
