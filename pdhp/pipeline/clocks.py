@@ -46,13 +46,19 @@ class Clocks:
 
     def move(self, active: Iterable[Stream]) -> list[str]:
         """Move the partition's clock, and name the streams that it has left a horizon behind."""
-        partition, before = self._partition, self._partition.clock
+        partition, clock = self._partition, self._partition.clock
         for stream in active:
             line = stream.timeline
             # Silence is counted from now, not from the stream's own clock, which in a backfill is years back.
-            self._streams.hear(stream, max(before, line.clock))
-            if partition.clock < line.clock <= max(line.lookahead.edge, partition.lookahead.edge):
-                partition.clock = line.clock
-        if partition.clock == before:
+            self._streams.hear(stream, max(partition.clock, line.clock))
+            if clock < line.clock <= max(line.lookahead.edge, partition.lookahead.edge):
+                clock = line.clock
+        return self.reach(clock)
+
+    def reach(self, clock: float) -> list[str]:
+        """As `move`, to a time that is known."""
+        partition = self._partition
+        if clock <= partition.clock:
             return []
-        return self._streams.quiet(partition.clock - partition.settings.horizon * HOUR, partition.buffer.held)
+        partition.clock = clock
+        return self._streams.quiet(clock - partition.settings.horizon * HOUR, partition.buffer.held)

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, pairwise
 from typing import Any, Self
 
@@ -86,6 +86,11 @@ class Pipeline:
         return len(self._partition.buffer) + self._in_windows
 
     @property
+    def clock(self) -> float:
+        """The latest of its streams' clocks that is believed."""
+        return self._partition.clock
+
+    @property
     def models(self) -> Models:
         """The model of each stream that has had a post within the horizon."""
         return Models({name: stream.kept for name, stream in self._streams.items() if stream.kept})
@@ -142,6 +147,16 @@ class Pipeline:
         out, tape = Output(titled=self.titled), Tape()
         if self.waiting:
             out.decisions = Decisions([], [self._round(tape, out, flush=True)], tape.choices).to_bytes()
+        return out
+
+    def drain(self) -> Iterator[Output]:
+        """Flush until no post waits."""
+        while self.waiting:
+            yield self.flush()
+
+    def catch_up(self, clock: float) -> Output:
+        """End the streams that are quiet by another partition's clock. This call cannot be replayed."""
+        self._retire(self._clocks.reach(clock), Tape(), out := Output(titled=self.titled))
         return out
 
     def replay(self, records: Iterable[Record], decisions: bytes) -> None:
@@ -329,16 +344,19 @@ class Pipeline:
 
         quiet = self._clocks.move(groups)
         retired = quiet if past is None else past.retired
-        for name in retired:
-            streams[name].close(tape, out)
-            partition.past.add(name, streams.retire(name))
-            self._notices.forget(name)
-            self._unsettled.discard(name)
+        self._retire(retired, tape, out)
         out.assignments += skipped
         settled = len(out.assignments) + len(out.rejected) - published
         self._in_windows += sum(map(len, groups.values())) - settled
         streams.limit_titles(settled)
         return Round(buffer.arrived, steps, flush, retired, unflushed)
+
+    def _retire(self, names: list[str], tape: Tape, out: Output) -> None:
+        for name in names:
+            self._streams[name].close(tape, out)
+            self._partition.past.add(name, self._streams.retire(name))
+            self._notices.forget(name)
+            self._unsettled.discard(name)
 
     def _flush_streams(self, tape: Tape, out: Output, past: Round | None) -> int:
         """Settle streams in order of name, and return how many are left."""

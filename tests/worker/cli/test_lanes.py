@@ -19,6 +19,8 @@ def test_many_streams_give_the_same_clusters_on_any_number_of_cores(pdhp, monkey
         }
         for n in range(1500)
     ]
+    # One goes quiet long before the end, in a partition whose own clock would never show that.
+    posts.append({"id": "q", "created_utc": 1_500_000_000, "title": TOPICS[0], "stream": "rare"})
     Path("wide.jsonl").write_text("".join(json.dumps(post) + "\n" for post in posts + posts[::50]))
     Path("socket.py").write_text("raise SystemExit('a file beside the data was imported')")
     monkeypatch.setenv("PYTHONSAFEPATH", "")

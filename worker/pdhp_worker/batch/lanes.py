@@ -8,35 +8,38 @@ import gc
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import msgspec
+from xxhash import xxh3_64_intdigest
 
 from pdhp.errors import UserError
 from pdhp.pipeline import Output, Pipeline
 from pdhp.records import Post
-from pdhp.records.partitioning import home_partition
-from pdhp_worker import GC_THRESHOLD
+from pdhp_worker import GC_THRESHOLD, SWITCH_SECONDS
 from pdhp_worker.warm import warm
 
-PARTITIONS = 8
-# Below these, starting processes costs more than it saves, and a partition may have few streams or none.
-MANY_STREAMS = 128
+PARTITIONS = 32
+# The process that reads and writes can keep no more busy.
+MOST_LANES = 8
+# Below these, starting processes costs more than it saves.
+MANY_STREAMS = 16
 MANY_POSTS = 30_000
 # A partition works only when its buffer is full, so a process needs a long queue to stay busy.
 _BATCHES_AHEAD = 16
 
 _encode = msgspec.msgpack.Encoder().encode
-_decode_posts = msgspec.msgpack.Decoder(list[Post]).decode
-_decode_output = msgspec.msgpack.Decoder(Output).decode
+_decode_parts = msgspec.msgpack.Decoder(list[list[Post]]).decode
+_decode_outputs = msgspec.msgpack.Decoder(list[list[Output]]).decode
 
-_pipelines: dict[int, Pipeline] = {}  # in a lane's process, by partition
+_pipelines: list[Pipeline] = []  # in a lane's process
 
 
 def cores() -> int:
@@ -44,60 +47,79 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def in_lanes(
-    batches: Iterable[list[Post]], new: Callable[[], Pipeline], count: int
-) -> Generator[Output, None, None]:
-    """Cluster all posts in `count` processes. `new`, which must pickle, makes a partition's pipeline."""
-    with ExitStack() as stack:
-        pools = [_lane(stack) for _ in range(min(count, PARTITIONS))]
-        lanes = [pools[number % len(pools)] for number in range(PARTITIONS)]
-        try:
-            yield from _outputs(batches, new, lanes)
-        except BrokenProcessPool:
-            raise UserError("a process of this run was killed, perhaps for lack of memory") from None
-
-
-def _lane(stack: ExitStack) -> ProcessPoolExecutor:
-    """A process that does its tasks in order."""
-    # Or it would start by importing any `socket.py` that lies beside the user's data.
-    os.environ["PYTHONSAFEPATH"] = "1"
-    pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start)
-    stack.callback(pool.shutdown, cancel_futures=True)
-    # The first task starts it. It inherits this deafness, so Ctrl-C during its imports shows no traceback.
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+@contextmanager
+def _as_user_error() -> Iterator[None]:
     try:
-        pool.submit(int)
-    finally:
-        signal.signal(signal.SIGINT, handler)
-    return pool
+        yield
+    except BrokenProcessPool:
+        raise UserError("a process of this run was killed, perhaps for lack of memory") from None
 
 
-def _outputs(
-    batches: Iterable[list[Post]], new: Callable[[], Pipeline], lanes: list[ProcessPoolExecutor]
-) -> Iterator[Output]:
-    opening = [lane.submit(_open, number, new) for number, lane in enumerate(lanes)]
-    # After an install one process compiles, and the others find its work.
-    for opened in [*opening, lanes[0].submit(warm)]:
-        opened.result()
-    pending: deque[Future[bytes]] = deque()
-    for batch in batches:
-        parts: list[list[Post]] = [[] for _ in lanes]
-        for post in batch:
-            parts[home_partition(post.stream, PARTITIONS)].append(post)
-        pending += [lane.submit(_feed, n, _encode(parts[n]), time.time()) for n, lane in enumerate(lanes)]
-        while len(pending) > _BATCHES_AHEAD * PARTITIONS:
-            yield _decode_output(pending.popleft().result())
-    endings = [lane.submit(_finish, number) for number, lane in enumerate(lanes)]
-    while pending:
-        yield _decode_output(pending.popleft().result())
-    for ending in endings:
-        yield from map(_decode_output, ending.result())
+class Lanes:
+    """The processes, which get ready while the input is read. `stack` ends them.
+
+    Of n lanes, lane i has the partitions i, i + n, i + 2n and so on.
+    """
+
+    def __init__(self, stack: ExitStack) -> None:
+        # Or each would start by importing any `socket.py` that lies beside the user's data.
+        os.environ["PYTHONSAFEPATH"] = "1"
+        context = multiprocessing.get_context("spawn")
+        self._pools = [ProcessPoolExecutor(1, context, _start) for _ in range(min(cores(), MOST_LANES))]
+        # A task starts a lane, which inherits this deafness, so Ctrl-C in its imports shows no traceback.
+        handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+        try:
+            for pool in self._pools:
+                stack.callback(pool.shutdown, cancel_futures=True)
+                pool.submit(int)
+        finally:
+            signal.signal(signal.SIGINT, handler)
+        # After an install one process compiles, and the others find its work.
+        with _as_user_error():
+            self._pools[0].submit(warm)
+
+    def cluster(
+        self, batches: Iterable[list[Post]], new: Callable[[], Pipeline]
+    ) -> Generator[Output, None, None]:
+        """`new`, which must pickle, makes a partition's pipeline."""
+        pools, count = self._pools, len(self._pools)
+        with _as_user_error():
+            for opened in [
+                pool.submit(_open, new, len(range(i, PARTITIONS, count))) for i, pool in enumerate(pools)
+            ]:
+                opened.result()
+            pending: deque[list[Future[bytes]]] = deque()
+            for parts in map(_by_partition, batches):
+                pending.append([pool.submit(_feed, _encode(parts[i::count])) for i, pool in enumerate(pools)])
+                if len(pending) > _BATCHES_AHEAD:
+                    yield from _in_order(pending.popleft())
+            pending.append([pool.submit(_flush) for pool in pools])
+            clocks = [pool.submit(_clock) for pool in pools]
+            while pending:
+                yield from _in_order(pending.popleft())
+            latest = max(clock.result() for clock in clocks)
+            yield from _in_order([pool.submit(_finish, latest) for pool in pools])
+
+
+def _by_partition(posts: list[Post]) -> list[list[Post]]:
+    parts: list[list[Post]] = [[] for _ in range(PARTITIONS)]
+    for post in posts:
+        parts[xxh3_64_intdigest(post.stream.encode()) % PARTITIONS].append(post)
+    return parts
+
+
+def _in_order(answers: list[Future[bytes]]) -> Iterator[Output]:
+    """Each lane's answer has a list of outputs for each of its partitions."""
+    lanes = [_decode_outputs(answer.result()) for answer in answers]
+    for number in range(PARTITIONS):
+        yield from lanes[number % len(lanes)][number // len(lanes)]
 
 
 def _start() -> None:
     """The run's own process hears signals and ends this one, which must not outlive it if it is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.set_threshold(GC_THRESHOLD)
+    sys.setswitchinterval(SWITCH_SECONDS)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 
@@ -108,17 +130,24 @@ def _end_with_parent() -> None:
     os._exit(1)
 
 
-def _open(number: int, new: Callable[[], Pipeline]) -> None:
-    _pipelines[number] = new()
+def _open(new: Callable[[], Pipeline], count: int) -> None:
+    _pipelines.extend(new() for _ in range(count))
 
 
-def _feed(number: int, posts: bytes, now: float) -> bytes:
-    return _encode(_pipelines[number].feed(_decode_posts(posts), now))
+def _feed(parts: bytes) -> bytes:
+    pairs = zip(_pipelines, _decode_parts(parts), strict=True)
+    return _encode([[pipeline.feed(posts, time.time())] for pipeline, posts in pairs])
 
 
-def _finish(number: int) -> list[bytes]:
-    pipeline, outputs = _pipelines[number], []
-    while pipeline.waiting:
-        outputs.append(_encode(pipeline.flush()))
+def _flush() -> bytes:
+    return _encode([list(pipeline.drain()) for pipeline in _pipelines])
+
+
+def _clock() -> float:
+    return max(pipeline.clock for pipeline in _pipelines)
+
+
+def _finish(clock: float) -> bytes:
+    outputs = [[pipeline.catch_up(clock)] for pipeline in _pipelines]
     gc.freeze()  # Or leaving would walk every model's objects.
-    return outputs
+    return _encode(outputs)

@@ -48,16 +48,12 @@ def _expected(batches: Iterable[list[Post]], writers: Writers) -> Iterator[list[
         yield batch
 
 
-def _is_wide(posts: Input) -> bool:
-    return len(posts.streams) >= lanes.MANY_STREAMS and len(posts.sorted) >= lanes.MANY_POSTS
-
-
 def _in_turn(batches: Iterable[list[Post]], pipeline: Pipeline) -> Generator[Output, None, None]:
     for batch in chain(batches, [[]]):
         if batch:
             yield pipeline.feed(batch, time.time())
-        while not batch and pipeline.waiting:
-            yield pipeline.flush()
+        else:
+            yield from pipeline.drain()
 
 
 def _write(output: Output, writers: Writers, report: Report) -> None:
@@ -79,18 +75,23 @@ def cluster_files(files: Sequence[str], reading: ReadOptions, choices: Choices, 
         # A bar would be drawn over the lines that go to the same terminal.
         to_terminal = "-" in (wanted.output, wanted.clusters) and sys.stdout.isatty()
         report = stack.enter_context(Report(progress=not to_terminal))
-        posts = stack.enter_context(open_input(files, reading, report))
+        spread: lanes.Lanes | None = None
+
+        def watch(posts: Input, _: list[Post]) -> None:
+            nonlocal spread
+            wide = len(posts.streams) >= lanes.MANY_STREAMS and len(posts.sorted) >= lanes.MANY_POSTS
+            # A state is one partition's, a pipe's posts must not wait, and a sentence model takes all cores.
+            if wide and not (spread or state or posts.has_pipes or choices.settings.embeddings):
+                spread = lanes.Lanes(stack)
+
+        posts = stack.enter_context(open_input(files, reading, report, watch))
         quoting = bool(wanted.clusters or wanted.report or wanted.database or wanted.save_state)
         counted = with_vocabulary_size(choices, posts.from_files())
         new = partial(Pipeline, counted, quoting=quoting, themes=quoting or wanted.resolve_merges)
         pipeline = new()
         writers.about.update(settings=pipeline.settings, stream_languages=dict(choices.stream_languages))
         batches = _expected(chain(posts.from_files(), with_pauses(posts.from_pipes())), writers)
-        # A state is one partition's, a pipe's posts must not wait, and a sentence model takes all cores.
-        if state is None and not posts.has_pipes and not choices.settings.embeddings and _is_wide(posts):
-            outputs = lanes.in_lanes(batches, new, lanes.cores())
-        else:
-            outputs = _in_turn(batches, pipeline)
+        outputs = spread.cluster(batches, new) if spread else _in_turn(batches, pipeline)
         for output in stack.enter_context(closing(outputs)):
             _write(output, writers, report)
         writers.finish(pipeline.settings)
