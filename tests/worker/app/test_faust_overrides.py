@@ -14,7 +14,7 @@ from aiokafka.protocol import admin
 from aiokafka.record import default_records
 
 from pdhp_topics import faust_topics
-from pdhp_topics.kafka import envelopes, questions, tokens
+from pdhp_topics.kafka import envelopes, questions, sending, tokens
 from pdhp_topics.kafka.sending import send_records
 from pdhp_topics.kafka.setup import ensure_topics
 from pdhp_worker.app import agents_app
@@ -40,6 +40,8 @@ OVERRIDES = {
     agents_app._AgentsConsumer: {"_new_consumer_thread"},
     agents_app.AgentsApp: {"agent", "Table", "_create_directories"},
     envelopes.Consumer: {"start"},
+    envelopes._BareRecords: {"_consumer_record"},
+    sending.Producer: {"start"},
     questions._Metadata: {"build"},
     tokens.Tokens: {"token", "extensions"},
     tokens._OAuthLogin: {"step"},
@@ -62,6 +64,7 @@ PRIVATE = {
     "admin": {"_client"},
     "producer": {"_sender"},
     "batch": {"_maybe_uncompress", "_buffer", "_pos", "_num_records"},
+    "new batch": {"_builder"},
     "records": {"_DefaultRecordBatchPy", "_DefaultRecordPy"},
 }
 
@@ -154,6 +157,7 @@ async def test_a_working_worker_meets_every_override_and_private_name(connection
         built = default_records.DefaultRecordBatchBuilder(2, 0, 0, -1, -1, -1, 100)
         built.append(0, 0, None, post, [])
         batch = default_records._DefaultRecordBatchPy(bytes(built.build()))
+        objects["new batch"] = producer.create_batch()
         objects.update(producer=producer, consumer=consumer, batch=batch, admin=admin)
     assert [n for owner, names in PRIVATE.items() for n in names if not hasattr(objects[owner], n)] == []
     uncalled = (

@@ -89,11 +89,11 @@ class Connection(Security):
     @contextlib.asynccontextmanager
     async def producer(self, **options: Any) -> AsyncIterator["AIOKafkaProducer"]:
         """An idempotent producer of large compressed batches."""
-        from aiokafka import AIOKafkaProducer
+        from pdhp_topics.kafka.sending import Producer
 
         codec = None if self.compression == "none" else self.compression
         defaults = {"enable_idempotence": True, "compression_type": codec, "max_batch_size": BATCH_BYTES}
-        producer = AIOKafkaProducer(**self.client_options() | defaults | options)
+        producer = Producer(**self.client_options() | defaults | options)
         async with self._closing(producer.stop):
             await self._reach(producer.client.bootstrap())
             # A new cluster may take a while to hand out producer ids, and has answered by now.

@@ -10,6 +10,7 @@ from typing import Any
 
 from aiokafka import AIOKafkaConsumer
 from aiokafka.consumer import fetcher
+from aiokafka.consumer.fetcher import PartitionRecords
 from aiokafka.errors import UnsupportedCodecError
 from aiokafka.record.default_records import _DefaultRecordBatchPy, _DefaultRecordPy
 from aiokafka.record.memory_records import MemoryRecords
@@ -20,7 +21,7 @@ _LENGTH_AT, _REST_AT = 8, 12
 # These are the machine's faults, not a record's.
 _NOT_THE_RECORDS = MemoryError, UnsupportedCodecError
 
-_ours = ContextVar("ours", default=False)
+_ours: ContextVar["Consumer | None"] = ContextVar("ours", default=None)
 
 
 def _without_headers(batch: Any) -> Iterator[Any]:
@@ -101,10 +102,26 @@ class _Batches:
 fetcher.MemoryRecords = lambda data: _Batches(data) if _ours.get() else MemoryRecords(data)
 
 
+class _BareRecords(PartitionRecords):  # type: ignore[misc]
+    def _consumer_record(self, tp: Any, record: Any) -> Any:
+        return record
+
+
+def _partition_records(*args: Any) -> Any:
+    return (_BareRecords if isinstance(_ours.get(), BareConsumer) else PartitionRecords)(*args)
+
+
+fetcher.PartitionRecords = _partition_records
+
+
 class Consumer(AIOKafkaConsumer):  # type: ignore[misc]
     async def start(self) -> None:
-        token = _ours.set(True)  # The fetching task is made in here, and keeps this context.
+        token = _ours.set(self)  # The fetching task is made in here, and keeps this context.
         try:
             await super().start()
         finally:
             _ours.reset(token)
+
+
+class BareConsumer(Consumer):
+    """Its records have an offset, a timestamp, a key and a value, and are spared a copy into another kind."""

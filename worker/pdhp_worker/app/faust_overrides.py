@@ -22,7 +22,7 @@ from faust.types import TP, ConsumerMessage, Message
 
 from pdhp.errors import DamagedStateError
 from pdhp_topics.kafka.connection import Connection, close_or_give_up
-from pdhp_topics.kafka.envelopes import Consumer
+from pdhp_topics.kafka.envelopes import BareConsumer
 from pdhp_topics.kafka.setup import START_AFRESH
 from pdhp_worker.app.partition import Fetch
 
@@ -42,7 +42,7 @@ class _FetchThread(driver.AIOKafkaConsumerThread):
     app: "App"
 
     def _create_worker_consumer(self, transport: Any) -> AIOKafkaConsumer:
-        return Consumer(
+        return BareConsumer(
             **self.app.connection.client_options(),
             group_id=self.app.connection.group,
             partition_assignment_strategy=[self.app.assignor],
