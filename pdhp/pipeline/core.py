@@ -26,6 +26,7 @@ from pdhp.pipeline.views import StreamState, view
 from pdhp.records import Change, Forget, Outcome, Post, Rejected
 from pdhp.records.parsing import is_placeholder
 from pdhp.settings import Settings
+from pdhp.spool import Section, Spool
 
 # One flush settles about so many posts at most, which bounds its memory and its transaction. It is more than
 # a worker takes in one step, so new posts cannot keep the last streams waiting.
@@ -196,13 +197,14 @@ class Pipeline:
         if rounds:
             raise DamagedStateError(_MISMATCH)
 
-    def snapshot(self) -> dict[str, bytes]:
-        return snapshot.save(self._partition, self._streams)
+    def snapshot(self, spool: Spool | None = None) -> dict[str, Section]:
+        """Large sections go to the `spool`. Without one, all are bytes."""
+        return snapshot.save(self._partition, self._streams, spool)
 
     @classmethod
     def restore(
         cls,
-        sections: Mapping[str, bytes],
+        sections: Mapping[str, Section],
         choices: Choices = DEFAULTS,
         partition: int = 0,
         partitions: int = 1,

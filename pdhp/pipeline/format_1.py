@@ -6,10 +6,11 @@ import msgspec
 
 from pdhp.pipeline.packing import pack, unpack
 from pdhp.settings import Settings, from_format_1
+from pdhp.spool import Section
 from pdhp.text.reader import Document, reader
 
 
-def sections(partition: bytes, streams: bytes, titles: bytes) -> dict[str, bytes]:
+def sections(partition: Section, streams: Section, titles: Section) -> dict[str, bytes]:
     """Format 1 had one section for all streams, and one for all their titles."""
     fields = unpack(partition, dict[str, msgspec.Raw], "the snapshot")
     stored = msgspec.msgpack.decode(fields.get("settings", b"\x80"))

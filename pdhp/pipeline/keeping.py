@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 
 from pdhp import Model
 from pdhp.pipeline.packing import compressed, decompressing
+from pdhp.spool import Section, Spool
 
 # Small models that a partition keeps as arrays.
 MOST_AWAKE = 2500
@@ -22,11 +23,11 @@ class KeptModel:
 
     __slots__ = ("_awake", "_live", "_model", "_saved")
 
-    def __init__(self, awake: Awake, model: Model | bytes, live: int = 0) -> None:
+    def __init__(self, awake: Awake, model: Model | Section, live: int = 0) -> None:
         """With bytes comes the number of their `live` clusters."""
         self._awake, self._live = awake, live
-        self._model = None if isinstance(model, bytes) else model
-        self._saved = model if isinstance(model, bytes) else b""
+        self._model = model if isinstance(model, Model) else None
+        self._saved = b"" if isinstance(model, Model) else model
 
     @property
     def live(self) -> int:
@@ -45,9 +46,11 @@ class KeptModel:
                 self._awake.popitem(last=False)[0]._sleep()
         return self._model
 
-    def saved(self) -> bytes:
+    def saved(self, spool: Spool | None = None) -> Section:
         if not self._saved and self._model is not None:
-            self._saved = compressed(self._model.save)
+            self._saved = compressed(self._model.save, spool)
+        else:
+            self._saved = bytes(self._saved) if spool is None else spool.take_in(self._saved)
         return self._saved
 
     def release(self) -> None:

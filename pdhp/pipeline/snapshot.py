@@ -3,7 +3,6 @@
 A stream that has not changed gives the same bytes again, so that they need not be stored twice.
 """
 
-import zlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -16,13 +15,14 @@ from pdhp.pipeline import format_1
 from pdhp.pipeline.buffer import ReorderBuffer
 from pdhp.pipeline.forgetting import Forgotten
 from pdhp.pipeline.keeping import KeptModel
-from pdhp.pipeline.packing import pack, unpack
+from pdhp.pipeline.packing import stow, unpack
 from pdhp.pipeline.past import Past
 from pdhp.pipeline.stream import Stream, Window
 from pdhp.pipeline.streams import Streams
 from pdhp.pipeline.timeline import Lookahead, Timeline
 from pdhp.pipeline.titles import Titles
 from pdhp.settings import Settings
+from pdhp.spool import Section, Spool, checksum, opened, pieces
 from pdhp.themes import Resting, Themes
 
 
@@ -60,14 +60,14 @@ class SavedStream(msgspec.Struct):
     model: ModelFacts | None = None
 
 
-def save(partition: PartitionState, streams: Streams) -> dict[str, bytes]:
-    sections = {"partition": pack(partition), "streams": pack(list(streams))}
+def save(partition: PartitionState, streams: Streams, spool: Spool | None) -> dict[str, Section]:
+    sections = {"partition": stow(partition, spool), "streams": stow(list(streams), spool)}
     for name, stream in streams.items():
         saved = SavedStream(stream.timeline, stream.window, stream.titles, stream.themes)
         if stream.kept is not None:
-            model = sections[f"model/{name}"] = stream.kept.saved()
-            saved.model = ModelFacts(stream.settings.language, stream.kept.live, zlib.crc32(model))
-        sections[f"stream/{name}"] = pack(saved)
+            model = sections[f"model/{name}"] = stream.kept.saved(spool)
+            saved.model = ModelFacts(stream.settings.language, stream.kept.live, checksum(pieces(model)))
+        sections[f"stream/{name}"] = stow(saved, spool)
     return sections
 
 
@@ -103,15 +103,15 @@ def _share_values(timeline: Timeline, titles: Titles) -> None:
         titles.shelf.places = {names.get(name, name): pages[n] for name, n in titles.shelf.places.items()}
 
 
-def _section(sections: Mapping[str, bytes], name: str) -> bytes:
+def _section(sections: Mapping[str, Section], name: str) -> Section:
     if name not in sections:
         raise DamagedStateError(f"the snapshot is damaged: it has no section {name!r}")
     return sections[name]
 
 
-def _load_model(stream: Stream, data: bytes, facts: ModelFacts | None) -> None:
+def _load_model(stream: Stream, data: Section, facts: ModelFacts | None) -> None:
     """With its `facts`, a model stays as bytes until a post needs it."""
-    if facts is not None and zlib.crc32(data) != facts.checksum:
+    if facts is not None and checksum(pieces(data)) != facts.checksum:
         raise DamagedStateError(f"the snapshot is damaged: the model of {stream.name} fails its checksum")
     stream.kept = KeptModel(stream.awake, data, facts.live if facts else 0)
     stored = facts.language if facts else stream.kept.use(len(stream.timeline.ids)).settings.language
@@ -123,10 +123,10 @@ def _load_model(stream: Stream, data: bytes, facts: ModelFacts | None) -> None:
 
 
 def load(
-    sections: Mapping[str, bytes], choices: Choices, number: int, count: int, quoting: bool
+    sections: Mapping[str, Section], choices: Choices, number: int, count: int, quoting: bool
 ) -> tuple[PartitionState, Streams]:
     """Streams' languages are added to those stored. Only a stream that has no model can change its own."""
-    if old := _section(sections, "partition").startswith(b"\x01"):
+    if old := opened(_section(sections, "partition")).read(1) == b"\x01":
         parts = (_section(sections, name) for name in ("partition", "streams", "titles"))
         sections = {**sections, **format_1.sections(*parts)}
     partition = unpack(sections["partition"], PartitionState, "the snapshot")

@@ -7,6 +7,7 @@ import msgspec
 
 from pdhp.pipeline import Output, Pipeline
 from pdhp.records import Post
+from pdhp.zstd import zstd
 
 HOUR = 3600
 DAY = 24 * HOUR
@@ -92,3 +93,8 @@ def opened_at(output):
 
 def ended(output):
     return {event.cluster for event in output.events if event.event == "ended"}
+
+
+def plain(section):
+    """A section of a snapshot, uncompressed."""
+    return zstd.decompress(section.removeprefix(b"\x02"))

@@ -10,7 +10,7 @@ from pdhp.pipeline.packing import unpack
 from pdhp.pipeline.snapshot import SavedStream
 from pdhp.records import Post
 from pdhp.zstd import zstd
-from tests.pdhp.pipeline.support import by_id, call, cut, joined, messy, post, records, steady, through
+from tests.pdhp.pipeline.support import by_id, call, cut, joined, messy, plain, post, records, steady, through
 from tests.pdhp.pipeline.test_recovery import replay
 
 TITLE, URL, BODY = "Secret Bridge, Collapses!", "https://example.com/Secret-Link", "Secret Body, Text!"
@@ -32,8 +32,7 @@ def stored(pipeline):
     ]
     pages = [zstd.decompress(page) for each in titles if each.shelf for page in each.shelf.pages.values()]
     pages += [zstd.decompress(page) for each in titles for page in each.log.pages]
-    pages += [zstd.decompress(data) for name, data in sections.items() if name.startswith("model/")]
-    return b"".join([*sections.values(), *pages])
+    return b"".join([*map(plain, sections.values()), *pages])
 
 
 def quotes(data):

@@ -9,7 +9,7 @@ from benchmarks import streams
 from pdhp.pipeline import Pipeline
 from pdhp.records.parsing import parse_post
 from pdhp_worker.app.sweeper import corrected
-from tests.pdhp.pipeline.support import DAY, NOW, by_id, joined, post, steady, through
+from tests.pdhp.pipeline.support import DAY, NOW, by_id, joined, plain, post, steady, through
 from tests.pdhp.pipeline.test_forgetting import forget
 from tests.topics.reading.support import RECORDS, as_lines, as_table, read, save
 
@@ -37,7 +37,7 @@ def test_later_events_and_corrections_keep_only_the_words_of_other_posts(others,
     assert {by_id(before)[p.id].cluster for p in posts} == {"s0"}
     assert "secret" in words(before.events)
     through(list(map(forget, ids)), pipeline=pipeline)
-    assert b"secret" not in pipeline.snapshot()["stream/all"]
+    assert b"secret" not in plain(pipeline.snapshot()["stream/all"])
     after = through(LATER, pipeline=Pipeline.restore(pipeline.snapshot()))
     for event in corrected([e for e in before.events if e.cluster == "s0"][-1], ids), after.events[0]:
         assert (event.cluster, set(event.words)) == ("s0", set(STORY.split() if others else []))

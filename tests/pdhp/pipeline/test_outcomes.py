@@ -17,6 +17,7 @@ from tests.pdhp.pipeline.support import (
     cut,
     joined,
     messy,
+    plain,
     post,
     records,
     steady,
@@ -106,10 +107,10 @@ def test_ids_and_titles_are_not_kept_beyond_the_horizon():
     for first in (1000, 2000, 3000):
         through([post(i, (i - 1000) * 600) for i in range(first, first + 1000)], pipeline=pipeline)
         sections = pipeline.snapshot()
-        sizes.append(len(sections["stream/all"]))
+        sizes.append(len(plain(sections["stream/all"])))
     assert max(sizes) < 1.3 * sizes[0]
-    assert b"word3999x" in sections["stream/all"]
-    assert b"word3900x" not in sections["stream/all"]
+    assert b"word3999x" in plain(sections["stream/all"])
+    assert b"word3900x" not in plain(sections["stream/all"])
 
 
 def test_no_input_makes_a_record_too_large_for_kafka():

@@ -14,7 +14,7 @@ from pdhp_topics.view import ClusterView
 from pdhp_worker.app.sweeper import _decode_quoted, corrected
 from pdhp_worker.checkpoint.state_file import read_state
 from tests.pdhp.pipeline.script import Script
-from tests.pdhp.pipeline.support import DAY, START, steady, through
+from tests.pdhp.pipeline.support import plain, DAY, START, steady, through
 from tests.pdhp.pipeline.test_forgetting import forget
 
 
@@ -90,7 +90,7 @@ def test_the_pipeline_keeps_them_in_snapshots_and_erases_a_first_post_there():
     title = "harbour bridge closes after barge strikes pier"
     posts = [Post(f"s{i}", START + i, title, "news", f"https://s{i % 2}.example/{i}x") for i in range(9)]
     through(posts, [forget("s0")], pipeline=(pipeline := Pipeline()))
-    stored = pipeline.snapshot()["stream/all"]
+    stored = plain(pipeline.snapshot()["stream/all"])
     assert b"example/8x" in stored and b"example/0x" not in stored
     ended = through(steady("z", 5, 30 * DAY), pipeline=Pipeline.restore(pipeline.snapshot())).events[0]
     assert (ended.size, ended.first, ended.subreddits) == (9, None, [SourceCount("news", 8)])

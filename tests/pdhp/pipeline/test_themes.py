@@ -21,6 +21,7 @@ from tests.pdhp.pipeline.support import (
     ended,
     joined,
     messy,
+    plain,
     post,
     records,
     steady,
@@ -134,7 +135,7 @@ def test_no_word_of_a_forgotten_post_stays_with_its_theme():
     pipeline = Pipeline()
     through(story("trial", 0, TRIAL), pause(5 * DAY), pipeline=pipeline)
     pipeline.forget(["trial", "trial+"])
-    saved = b"".join(pipeline.snapshot().values()).lower()
+    saved = b"".join(map(plain, pipeline.snapshot().values())).lower()
     assert b"vorlak" not in saved and b"zembla" not in saved
     assert themes(through(story("verdict", 6 * DAY, VERDICT), pipeline=pipeline))["verdict"] == "trial"
 

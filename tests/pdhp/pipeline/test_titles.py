@@ -5,7 +5,7 @@ from benchmarks import streams
 from pdhp.pipeline import Pipeline
 from pdhp.pipeline.titles import RECENT
 from tests.pdhp.pipeline.script import Script
-from tests.pdhp.pipeline.support import NOW, call, joined, messy, post, through
+from tests.pdhp.pipeline.support import plain, NOW, call, joined, messy, post, through
 
 
 def test_an_event_quotes_the_newest_posts_of_its_moment():
@@ -63,5 +63,5 @@ def test_without_quoting_outcomes_and_merges_are_the_same_and_no_title_is_kept()
     assert merges
     assert [(event.cluster, event.into) for event in lean.events] == merges
     title = posts[-1].title.encode()
-    assert title in full.snapshot()["stream/all"]
-    assert title not in bare.snapshot()["stream/all"]
+    assert title in plain(full.snapshot()["stream/all"])
+    assert title not in plain(bare.snapshot()["stream/all"])

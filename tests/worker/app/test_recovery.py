@@ -13,6 +13,7 @@ from pdhp_worker.app.partition import Fetch
 from pdhp_worker.checkpoint import changelog, publisher, reading
 from pdhp_worker.checkpoint.reading import checkpoint_consumer
 from pdhp_worker.checkpoint.recovery import install
+from tests.pdhp.pipeline.support import plain
 from tests.support.owning import live_keys, owner, read_to
 from tests.support.reading import read_settled, read_topic
 from tests.support.streams import assert_undisturbed, published, stories, submit
@@ -148,8 +149,8 @@ async def test_a_snapshot_writes_the_streams_that_changed_and_now_and_then_all(c
             await held.save()
             if stop == 122:
                 sections = (await assert_only_snapshot(connection, number)).snapshot.sections
-                assert b"Title9x" in sections["stream/s3"]
-                assert b"Title3x" not in sections["stream/s3"]
+                assert b"Title9x" in plain(sections["stream/s3"])
+                assert b"Title3x" not in plain(sections["stream/s3"])
                 async with checkpoint_consumer(connection) as consumer:
                     stored = await reading.read_stored(connection, consumer, 0, 1)
                 assert stored.start > 0, "the hint leads to the shared records too"

@@ -19,7 +19,7 @@ from pdhp_topics.kafka.setup import APPEAR_SECONDS, ensure_topics, partition_cou
 from pdhp_topics.kafka.spans import held_offsets
 from pdhp_worker.admin.inspection import Status, count_workers, read_status
 from pdhp_worker.app.sweeper import corrected
-from pdhp_worker.checkpoint.changelog import Manifest, Snapshot
+from pdhp_worker.checkpoint.changelog import Manifest, Records, Snapshot
 from pdhp_worker.checkpoint.changes import in_force_at
 from pdhp_worker.checkpoint.forgotten import input_requests, stored_requests
 from pdhp_worker.checkpoint.publisher import Publisher, event_record
@@ -121,9 +121,7 @@ async def _offset_at(consumer: AIOKafkaConsumer, source: TopicPartition, start: 
     return held.stop if found is None else min(int(found.offset), held.stop)
 
 
-async def _read_all(
-    connection: Connection, part: TopicPartition, end: int | None = None
-) -> dict[bytes, bytes]:
+async def _read_all(connection: Connection, part: TopicPartition, end: int | None = None) -> Records:
     async with checkpoint_consumer(connection) as consumer:
         held = await held_offsets(consumer, part)
         return await live_records(consumer, part, range(held.start, end or held.stop))
@@ -133,7 +131,7 @@ async def _current_events(connection: Connection, number: int) -> list[ClusterEv
     events = []
     for value in (await _read_all(connection, TopicPartition(connection.clusters_topic, number))).values():
         with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError):  # another program's record
-            events.append(msgspec.json.decode(value, type=ClusterEvent))
+            events.append(msgspec.json.decode(bytes(value), type=ClusterEvent))
     return events
 
 

@@ -15,6 +15,7 @@ from aiokafka import ConsumerRecord
 
 from pdhp.choices import Choices
 from pdhp.pipeline import Output
+from pdhp.spool import Spool
 from pdhp_topics.kafka.connection import Connection
 from pdhp_worker.app.schedule import Schedule
 from pdhp_worker.app.stats import Stats
@@ -235,7 +236,7 @@ class Partition:
     async def _take_snapshot(self) -> tuple[Snapshot, float]:
         def take() -> tuple[Snapshot, float]:
             began, pipeline = time.thread_time(), self.pipeline
-            snapshot = Snapshot(pipeline.snapshot(), pipeline.clocks(), pipeline.forgotten)
+            snapshot = Snapshot(pipeline.snapshot(Spool()), pipeline.clocks(), pipeline.forgotten)
             return snapshot, time.thread_time() - began
 
         self._schedule.note_snapshot()

@@ -14,6 +14,7 @@ from pdhp.pipeline import Output, Pipeline
 from pdhp.pipeline.buffer import DEPTH
 from pdhp.pipeline.documents import with_vocabulary_size
 from pdhp.records import Post
+from pdhp.spool import Spool
 from pdhp.text.reader import reader
 from pdhp_topics.reading import Input, ReadOptions, Report, open_input
 from pdhp_worker.batch import lanes
@@ -96,6 +97,6 @@ def cluster_files(files: Sequence[str], reading: ReadOptions, choices: Choices, 
             _write(output, writers, report)
         writers.finish(pipeline.settings)
         if state is not None:
-            write_state(state, pipeline.snapshot())
+            write_state(state, pipeline.snapshot(Spool()))
     report.console.out(report.summary(), writers.summary(time.monotonic() - started), sep="\n")
     report.check()

@@ -12,8 +12,6 @@ topic near the size of one snapshot.
 """
 
 import contextlib
-import hashlib
-import io
 import itertools
 import re
 import zlib
@@ -21,8 +19,10 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
+import xxhash
 
 from pdhp.errors import DamagedStateError, UserError
+from pdhp.spool import Section, Spool, joined, opened, pieces, read_section
 
 FORMAT = 2
 CHUNK_BYTES = 256 * 1024
@@ -31,7 +31,7 @@ BARRIER = b"barrier"
 _INDEX_LENGTH_BYTES = 8
 _DIGEST_BYTES = 12
 
-Records = dict[bytes, bytes]
+Records = dict[bytes, Section]
 
 
 class CheckpointError(DamagedStateError):
@@ -101,7 +101,7 @@ class _Index(msgspec.Struct):
 
 
 class Snapshot(NamedTuple):
-    sections: dict[str, bytes]
+    sections: dict[str, Section]
     clocks: dict[str, float]
     """Each stream's, so that they can be shown without loading a model."""
     forgotten: Sequence[str] = ()
@@ -126,10 +126,11 @@ def progress_records(progress: Progress) -> list[tuple[bytes, bytes]]:
     return list(_split(f"progress/{progress.step}", [msgspec.msgpack.encode(progress)]))
 
 
-def _digest(name: str, section: bytes, chunk_bytes: int) -> bytes:
+def _digest(name: str, section: Section, chunk_bytes: int) -> bytes:
     """Cut otherwise, a section gets other keys, and so spoils none of the current snapshot."""
-    digest = hashlib.sha256(f"{chunk_bytes} {len(name)} {name}".encode())
-    digest.update(section)
+    digest = xxhash.xxh3_128(f"{chunk_bytes} {len(name)} {name}".encode())
+    for piece in pieces(section):
+        digest.update(piece)
     return digest.digest()[:_DIGEST_BYTES]
 
 
@@ -151,12 +152,14 @@ class SnapshotRecords:
         """With the size of each. One key never has two values."""
 
     def but_for(self, stored: Container[bytes] = ()) -> Iterator[tuple[bytes, bytes]]:
-        """The chunks not `stored` yet, then the manifest. Sections are let go as they are written."""
+        """The sections not `stored` yet, then the manifest. Sections are let go as they are written."""
         manifest, (sections, clocks, forgotten) = self._manifest, self._snapshot
         yield from zip(_keys(f"forgotten/{manifest.number}"), _id_chunks(forgotten), strict=False)
         for name, digest in self._digests.items():
-            yield from (r for r in _split(_stream_key(digest), [sections.pop(name)]) if r[0] not in stored)
-        parts: Iterable[bytes] = ()
+            section, prefix = sections.pop(name), _stream_key(digest)
+            if next(_keys(prefix)) not in stored:
+                yield from _split(prefix, [section])
+        parts: Iterable[Section] = ()
         if sections:
             lengths = {name: len(section) for name, section in sections.items()}
             index = msgspec.msgpack.encode(_Index(lengths, clocks, self._digests, CHUNK_BYTES))
@@ -171,7 +174,7 @@ class SnapshotRecords:
         yield MANIFEST, msgspec.msgpack.encode(whole)
 
 
-def in_parts(records: Iterable[tuple[bytes, bytes]], chunks: int) -> Iterator[Records]:
+def in_parts(records: Iterable[tuple[bytes, bytes]], chunks: int) -> Iterator[dict[bytes, bytes]]:
     """Parts of about the size of so many full chunks."""
     part, size = {}, 0
     for key, value in records:
@@ -205,7 +208,7 @@ def forgotten_in(records: Records) -> list[str]:
     for key, chunk in records.items():
         if key.startswith(b"forgotten/"):
             with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError):
-                ids += msgspec.msgpack.decode(chunk, type=list[str])
+                ids += msgspec.msgpack.decode(bytes(chunk), type=list[str])
     return ids
 
 
@@ -227,20 +230,20 @@ def assemble(records: Records) -> Checkpoint | None:
 
 
 def _snapshot(manifest: Manifest, records: Records) -> Snapshot:
-    whole, checksum = io.BytesIO(), 0
+    chunks, checksum = [], 0
     for number in range(manifest.chunks):
         chunk = records.pop(f"snapshot/{manifest.number}/{number}".encode(), None)
         if chunk is None:
             raise CheckpointError(f"its snapshot is damaged: chunk {number} of {manifest.chunks} is missing")
-        checksum = zlib.crc32(chunk, checksum)
-        whole.write(chunk)
+        checksum = zlib.crc32(bytes(chunk), checksum)
+        chunks.append(chunk)
     if checksum != manifest.checksum:
         raise CheckpointError("its snapshot is damaged: the checksum does not match")
     if not manifest.chunks:
         return Snapshot({}, {}, forgotten_in(records))
-    whole.seek(0)
+    whole, spool = opened(joined(chunks)), Spool()
     index = msgspec.msgpack.decode(whole.read(int.from_bytes(whole.read(_INDEX_LENGTH_BYTES))), type=_Index)
-    sections = {name: whole.read(length) for name, length in index.lengths.items()}
+    sections = {name: read_section(whole, length, spool) for name, length in index.lengths.items()}
     for name, digest in index.digests.items():
         sections[name] = _join(_stream_key(digest), records)
         if _digest(name, sections[name], index.chunk_bytes) != digest:
@@ -248,10 +251,9 @@ def _snapshot(manifest: Manifest, records: Records) -> Snapshot:
     return Snapshot(sections, index.clocks)
 
 
-def _split(name: str, parts: Iterable[bytes]) -> Iterator[tuple[bytes, bytes]]:
+def _split(name: str, sections: Iterable[Section]) -> Iterator[tuple[bytes, bytes]]:
     keys, chunk = _keys(name), bytearray()
-    for whole in parts:
-        part = memoryview(whole)
+    for part in (memoryview(piece) for section in sections for piece in pieces(section)):
         while len(part) > (room := CHUNK_BYTES - len(chunk)):
             yield next(keys), b"".join([chunk, part[:room]])
             chunk, part = bytearray(), part[room:]
@@ -260,8 +262,8 @@ def _split(name: str, parts: Iterable[bytes]) -> Iterator[tuple[bytes, bytes]]:
         yield next(keys), bytes(chunk)
 
 
-def _join(name: str, records: Records) -> bytes:
-    return b"".join(records.pop(key) for key in itertools.takewhile(records.__contains__, _keys(name)))
+def _join(name: str, records: Records) -> Section:
+    return joined(records.pop(key) for key in itertools.takewhile(records.__contains__, _keys(name)))
 
 
 def _keys(name: str) -> Iterator[bytes]:
@@ -271,7 +273,8 @@ def _keys(name: str) -> Iterator[bytes]:
 _Record = TypeVar("_Record", bound=Versioned)
 
 
-def _decode(packed: bytes, kind: type[_Record]) -> _Record:
+def _decode(section: Section, kind: type[_Record]) -> _Record:
+    packed = bytes(section)
     try:
         version = msgspec.msgpack.decode(packed, type=Versioned).format
         if version > FORMAT:

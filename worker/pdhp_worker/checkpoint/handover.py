@@ -6,6 +6,7 @@ from pathlib import Path
 from pdhp.choices import Choices
 from pdhp.errors import UserError
 from pdhp.pipeline import Pipeline
+from pdhp.spool import Spool
 from pdhp_topics.kafka.connection import Connection
 from pdhp_worker.checkpoint.reading import checkpoint_consumer, read_stored
 from pdhp_worker.checkpoint.recovery import install
@@ -34,7 +35,7 @@ async def hand_over(connection: Connection, path: Path, choices: Choices, partit
     sections = read_state(path)
     try:
         # Saved again, so that a file of an earlier format is shared out like any other.
-        sections = await in_pipeline_thread(lambda: Pipeline.restore(sections, choices).snapshot())
+        sections = await in_pipeline_thread(lambda: Pipeline.restore(sections, choices).snapshot(Spool()))
     except UserError as error:
         raise UserError(f"cannot start from {path}: {error}") from error
     for number, offset in starts.items():

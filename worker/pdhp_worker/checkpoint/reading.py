@@ -7,6 +7,7 @@ from typing import NamedTuple
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from pdhp.errors import UserError
+from pdhp.spool import PIECE_BYTES, Spool
 from pdhp_topics.kafka.connection import Connection
 from pdhp_topics.kafka.questions import NO_ID, TopicIds, group_offsets, is_another
 from pdhp_topics.kafka.spans import held_offsets, read_span
@@ -40,7 +41,7 @@ def checkpoint_consumer(connection: Connection) -> contextlib.AbstractAsyncConte
     return connection.consumer(
         auto_offset_reset="none",
         fetch_max_wait_ms=10,
-        max_partition_fetch_bytes=8 << 20,
+        max_partition_fetch_bytes=4 << 20,
     )
 
 
@@ -81,14 +82,17 @@ async def read_stored(
 
 
 async def live_records(consumer: AIOKafkaConsumer, part: TopicPartition, offsets: range) -> changelog.Records:
-    """The last value of each key that is not tombstoned."""
+    """The last value of each key that is not tombstoned. The chunks of a large snapshot are spooled."""
     live: changelog.Records = {}
+    spool = Spool()
     async for records in read_span(consumer, part, offsets.start, offsets.stop):
         for record in records:
             if record.value is None:
                 live.pop(record.key, None)
             elif record.key is not None:
-                live[record.key] = record.value
+                live[record.key] = (
+                    spool.keep(record.value) if len(record.value) >= PIECE_BYTES else record.value
+                )
     return live
 
 

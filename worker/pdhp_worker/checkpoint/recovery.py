@@ -11,6 +11,7 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from pdhp.choices import Choices
 from pdhp.errors import DamagedStateError, UserError
 from pdhp.pipeline import Pipeline
+from pdhp.spool import Section, Spool
 from pdhp_topics.kafka.connection import Connection
 from pdhp_topics.kafka.setup import START_AFRESH
 from pdhp_worker.checkpoint.changelog import CheckpointError, Manifest, Progress, Snapshot
@@ -69,7 +70,7 @@ async def recover(
 
 
 async def install(
-    connection: Connection, partition: int, partitions: int, sections: Mapping[str, bytes], offset: int
+    connection: Connection, partition: int, partitions: int, sections: Mapping[str, Section], offset: int
 ) -> None:
     """Make a pipeline's sections the partition's first checkpoint, to go on at input `offset`.
 
@@ -94,7 +95,7 @@ async def install(
                 if reset.snapshot.forgotten or reset.manifest.changed:
                     await in_pipeline_thread(hand_on, pipeline, reset.manifest.changed)
                     await in_pipeline_thread(pipeline.forget, reset.snapshot.forgotten)
-                    sections = await in_pipeline_thread(pipeline.snapshot)
+                    sections = await in_pipeline_thread(pipeline.snapshot, Spool())
             snapshot = Snapshot(dict(sections), pipeline.clocks(), pipeline.forgotten)
             await publisher.write_snapshot(with_settings(manifest, pipeline), snapshot)
 
