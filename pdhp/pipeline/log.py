@@ -14,7 +14,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from pdhp.pipeline.packing import compress, decompress
+from pdhp.pipeline.packing import Blobs, compress, decompress
 from pdhp.records import RecentPost
 
 # Posts to a page. More would hardly compress better, and the whole page is read when one post is joined.
@@ -53,7 +53,7 @@ class Log(msgspec.Struct, array_like=True):
 
     first: int = 0
     front: list[bytes] = []  # what is left of the page that was opened last
-    pages: list[bytes] = []
+    pages: Blobs = msgspec.field(default_factory=Blobs)
     back: list[bytes] = []
     marks: bytearray = bytearray()  # a hash of each id in `pages`, to find the posts that are to be forgotten
 

@@ -7,7 +7,8 @@ bytes, and then the MessagePack, so that no array is ever copied whole.
 import ast
 import io
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections import UserList
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache, partial
 from typing import Any, BinaryIO, TypeVar, cast
@@ -116,24 +117,35 @@ def _dtype(spelling: str) -> np.dtype[Any]:
     return cast(np.dtype[Any], np.dtype(ast.literal_eval(spelling)))
 
 
-def _from_array(large: list[NDArray[np.uint8]] | None, array: Any) -> Any:
-    """Its type, its shape, and its bytes or else its place among the `large` ones."""
-    if not isinstance(array, np.ndarray):
-        raise NotImplementedError(f"cannot store a {type(array).__name__}")
-    if large is None or array.nbytes < _LARGE_ARRAY_BYTES:
-        return _spelling(array.dtype), array.shape, array.tobytes()
-    large.append(array.ravel().view(np.uint8))
-    return _spelling(array.dtype), array.shape, len(large) - 1
+class Blobs(UserList[bytes]):
+    """A list of bytes that may add up to much. Like a large array, it is stowed without a copy."""
 
 
-def _to_array(large: Sequence[NDArray[np.uint8]], kind: type, stored: Any) -> Any:
+def _to_plain(large: list[Any] | None, value: Any) -> Any:
+    """An array gives its type, its shape and its bytes. What joins the `large` gives its place there."""
+    if isinstance(value, Blobs):
+        if large is None:
+            return value.data
+        large += value.data
+        return list(range(len(large) - len(value), len(large)))
+    if not isinstance(value, np.ndarray):
+        raise NotImplementedError(f"cannot store a {type(value).__name__}")
+    if large is None or value.nbytes < _LARGE_ARRAY_BYTES:
+        return _spelling(value.dtype), value.shape, value.tobytes()
+    large.append(value.ravel().view(np.uint8).data)
+    return _spelling(value.dtype), value.shape, len(large) - 1
+
+
+def _from_plain(large: dict[int, NDArray[np.uint8]], kind: type, stored: Any) -> Any:
+    if kind is Blobs:
+        return Blobs(large.pop(each).tobytes() if isinstance(each, int) else each for each in stored)
     spelling, shape, data = stored
-    raw = large[data] if isinstance(data, int) else np.frombuffer(data, np.uint8)
-    array = np.ndarray(shape, _dtype(spelling), raw)
-    return array if isinstance(data, int) else array.copy()
+    if isinstance(data, int):
+        return np.ndarray(shape, _dtype(spelling), large.pop(data))
+    return np.ndarray(shape, _dtype(spelling), data).copy()
 
 
-_encode = msgspec.msgpack.Encoder(enc_hook=partial(_from_array, None)).encode
+_encode = msgspec.msgpack.Encoder(enc_hook=partial(_to_plain, None)).encode
 
 
 def pack(value: Any) -> bytes:
@@ -142,20 +154,20 @@ def pack(value: Any) -> bytes:
 
 def stow(value: Any, spool: Spool | None = None) -> Section:
     """Like `pack`, but compressed, and for a value of any size."""
-    large: list[NDArray[np.uint8]] = []
-    rest = msgspec.msgpack.encode(value, enc_hook=partial(_from_array, large))
+    large: list[Any] = []
+    rest = msgspec.msgpack.encode(value, enc_hook=partial(_to_plain, large))
     sizes = b"".join(size.to_bytes(_SIZE_BYTES) for size in (len(large), *map(len, large)))
-    return compressed(lambda file: file.writelines([sizes, *(a.data for a in large), rest]), spool, _HEAD)
+    return compressed(lambda file: file.writelines([sizes, *large, rest]), spool, _HEAD)
 
 
-def _unstow(section: Section) -> tuple[list[NDArray[np.uint8]], bytes]:
+def _unstow(section: Section) -> tuple[dict[int, NDArray[np.uint8]], bytes]:
     with decompressing(section, len(_HEAD)) as file:
         count = int.from_bytes(file.read(_SIZE_BYTES))
         large = [np.empty(int.from_bytes(file.read(_SIZE_BYTES)), np.uint8) for _ in range(count)]
         for array in large:
             for start in range(0, len(array), _BLOCK_BYTES):
                 cast(io.BufferedIOBase, file).readinto(array[start : start + _BLOCK_BYTES].data)
-        return large, file.read()
+        return dict(enumerate(large)), file.read()
 
 
 def unpack(section: Section, kind: type[T], what: str) -> T:
@@ -163,8 +175,8 @@ def unpack(section: Section, kind: type[T], what: str) -> T:
     head = opened(section).read(len(_HEAD + _FRAME))
     if head and head[0] > VERSION:
         raise UserError(f"{what} has format {head[0]} and this pdhp reads up to {VERSION}: upgrade pdhp")
-    large, rest = _unstow(section) if head == _HEAD + _FRAME else ([], memoryview(bytes(section))[1:])
+    large, rest = _unstow(section) if head == _HEAD + _FRAME else ({}, memoryview(bytes(section))[1:])
     try:
-        return msgspec.msgpack.decode(rest, type=kind, dec_hook=partial(_to_array, large))
+        return msgspec.msgpack.decode(rest, type=kind, dec_hook=partial(_from_plain, large))
     except msgspec.DecodeError as error:
         raise DamagedStateError(f"{what} is damaged: {error}") from error

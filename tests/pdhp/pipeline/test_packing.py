@@ -9,7 +9,7 @@ import pytest
 from numpy.typing import NDArray
 
 from pdhp import spool
-from pdhp.pipeline.packing import pack, stow, unpack
+from pdhp.pipeline.packing import Blobs, pack, stow, unpack
 from pdhp.spool import Spool
 from pdhp_worker.checkpoint import changelog
 from pdhp_worker.checkpoint.state_file import read_state, write_state
@@ -21,6 +21,7 @@ MB = 1 << 20
 class Held(msgspec.Struct):
     keys: NDArray[np.uint64]
     rows: np.ndarray | None = None
+    pages: Blobs = msgspec.field(default_factory=Blobs)
 
 
 def noise(megabytes):
@@ -32,11 +33,11 @@ def noise(megabytes):
 def test_arrays_come_back_alike_and_writable(store, size):
     rows = np.zeros((size, 2), RECORD)
     rows["large"] = np.random.default_rng(0).random((size, 2, 2))
-    held = Held(np.arange(2 * size, dtype=np.uint64)[::2], rows)
+    held = Held(np.arange(2 * size, dtype=np.uint64)[::2], rows, Blobs([b"a" * size, b""]))
     found = unpack(store(held), Held, "it")
     for ours, theirs in (found.keys, held.keys), (found.rows, held.rows):
         assert np.array_equal(ours, theirs) and ours.flags.writeable and ours.flags.aligned
-    assert found.rows.dtype.isalignedstruct
+    assert found.rows.dtype.isalignedstruct and found.pages == held.pages
 
 
 def peak(work):

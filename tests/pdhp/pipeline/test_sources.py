@@ -14,7 +14,7 @@ from pdhp_topics.view import ClusterView
 from pdhp_worker.app.sweeper import _decode_quoted, corrected
 from pdhp_worker.checkpoint.state_file import read_state
 from tests.pdhp.pipeline.script import Script
-from tests.pdhp.pipeline.support import plain, DAY, START, steady, through
+from tests.pdhp.pipeline.support import DAY, START, plain, steady, through
 from tests.pdhp.pipeline.test_forgetting import forget
 
 

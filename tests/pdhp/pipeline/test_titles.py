@@ -5,7 +5,7 @@ from benchmarks import streams
 from pdhp.pipeline import Pipeline
 from pdhp.pipeline.titles import RECENT
 from tests.pdhp.pipeline.script import Script
-from tests.pdhp.pipeline.support import plain, NOW, call, joined, messy, post, through
+from tests.pdhp.pipeline.support import NOW, call, joined, messy, plain, post, through
 
 
 def test_an_event_quotes_the_newest_posts_of_its_moment():
