@@ -13,6 +13,7 @@ import numba
 from numba.core import event
 from numba.extending import register_jitable
 
+from pdhp.core.caching import cached
 from pdhp.core.linking import InnerCompiler
 from pdhp.core.references import Reference
 from pdhp.core.state.layout import State, Workspace
@@ -77,9 +78,7 @@ def entry(function: F) -> F:
 
     Every call must have the argument types of the first: checking them would cost more than a post does.
     """
-    # Numba looks only at a function's own file to tell whether its cache is stale.
-    function.__qualname__ += f"_{_SOURCES:08x}"
-    dispatcher: Any = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+    dispatcher = cached(function, _SOURCES, _OPTIONS)
     compiled = None
 
     def call(*arguments: Any) -> Any:

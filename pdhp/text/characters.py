@@ -5,11 +5,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
+from pdhp.core.caching import cached
 from pdhp.core.linking import InnerCompiler
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -40,9 +40,7 @@ def inlined(function: F) -> F:
 
 def entry(function: F) -> F:
     """Compile a function that Python calls, and keep the machine code on disk."""
-    # Numba looks only at a function's own file to tell whether its cache is stale.
-    function.__qualname__ += f"_{_SOURCES:08x}"
-    return cast(F, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+    return cast(F, cached(function, _SOURCES, _OPTIONS))
 
 
 def encode(text: str) -> Text:
