@@ -15,14 +15,20 @@ def domain_of(url: str | None) -> str | None:
     >>> domain_of("https://me:pw@www.Example.org:80/a"), domain_of("https://old.reddit.com/r/a")
     ('example.org', None)
     """
-    return _domain(links.host_of(url)[-2 * _LONGEST_DOMAIN :]) if url else None
+    if not url:
+        return None
+    start = url[:end] if (end := url.find("/", len("https://"))) > 0 else url
+    return _remembered(start) if len(start) <= _LONGEST_DOMAIN else _domain(start)
 
 
-@lru_cache(maxsize=1 << 14)
-def _domain(host: str) -> str | None:
+def _domain(url: str) -> str | None:
+    host = links.host_of(url)[-2 * _LONGEST_DOMAIN :]
     name = links.host_of(host.rpartition("@")[2].partition(":")[0]).rstrip(".")
     plausible = "." in name and " " not in name and len(name) <= _LONGEST_DOMAIN
     return name if plausible and not f".{name}".endswith(".reddit.com") else None
+
+
+_remembered = lru_cache(maxsize=1 << 14)(_domain)
 
 
 @lru_cache(maxsize=1 << 14)

@@ -4,7 +4,8 @@ A post is counted into `Earlier` only as it leaves the recent ones. So a small c
 quoted post that is forgotten takes its share with it.
 """
 
-from collections.abc import Iterable
+import math
+from itertools import starmap
 from operator import attrgetter, itemgetter
 
 import msgspec
@@ -16,31 +17,44 @@ SHOWN = 5
 MOST_NAMES = 64
 
 
+_posts, _date = itemgetter(1), attrgetter("created_utc")
+
+
+def _ranked(counts: dict[str, int]) -> list[tuple[str, int]]:
+    return sorted(counts.items(), key=_posts, reverse=True)
+
+
+def _top(counts: dict[str, int]) -> list[SourceCount]:
+    return list(starmap(SourceCount, _ranked(counts)[:SHOWN] if len(counts) > 1 else counts.items()))
+
+
+def _count(posts: list[RecentPost], domains: dict[str, int], subreddits: dict[str, int]) -> int:
+    """Add to these counts, and return how many of the posts have no link, or one to a platform."""
+    unsourced = 0
+    for post in posts:
+        if domain := domain_of(post.url):
+            domains[domain] = domains.get(domain, 0) + 1
+        if subreddit := post.subreddit:
+            subreddits[subreddit] = subreddits.get(subreddit, 0) + 1
+        unsourced += domain is None or is_platform(domain)
+    return unsourced
+
+
 class NameCounts(msgspec.Struct, array_like=True, gc=False):
     """Exact up to MOST_NAMES names. Then the rarer half goes, and any of those that returns starts again."""
 
     posts: dict[str, int] = {}
     dropped: int = 0  # names
 
-    def add(self, name: str | None, posts: int = 1) -> None:
-        if name:
-            self.posts[name] = self.posts.get(name, 0) + posts
-
     def join(self, other: "NameCounts") -> None:
         for name, posts in other.posts.items():
-            self.add(name, posts)
+            self.posts[name] = self.posts.get(name, 0) + posts
         self.dropped += other.dropped
 
     def trim(self) -> None:
         if len(self.posts) > MOST_NAMES:
             self.dropped += len(self.posts) - MOST_NAMES // 2
-            self.posts = dict(self._ranked()[: MOST_NAMES // 2])
-
-    def top(self) -> list[SourceCount]:
-        return [SourceCount(name, posts) for name, posts in self._ranked()[:SHOWN]]
-
-    def _ranked(self) -> list[tuple[str, int]]:
-        return sorted(self.posts.items(), key=itemgetter(1), reverse=True)
+            self.posts = dict(_ranked(self.posts)[: MOST_NAMES // 2])
 
 
 class Earlier(msgspec.Struct, array_like=True, gc=False):
@@ -53,21 +67,16 @@ class Earlier(msgspec.Struct, array_like=True, gc=False):
     domains: NameCounts = msgspec.field(default_factory=NameCounts)
     subreddits: NameCounts = msgspec.field(default_factory=NameCounts)
 
-    def count(self, posts: Iterable[RecentPost]) -> None:
-        for post in posts:
-            domain = domain_of(post.url)
-            self.posts += 1
-            self.unsourced += domain is None or is_platform(domain)
-            self.domains.add(domain)
-            self.subreddits.add(post.subreddit)
+    def count(self, posts: list[RecentPost]) -> None:
+        self.posts += len(posts)
+        self.unsourced += _count(posts, self.domains.posts, self.subreddits.posts)
 
     def trim(self) -> None:
         self.domains.trim()
         self.subreddits.trim()
 
-    def copy(self) -> "Earlier":
-        domains, subreddits = (NameCounts(c.posts.copy(), c.dropped) for c in (self.domains, self.subreddits))
-        return Earlier(self.began, self.first, self.posts, self.unsourced, domains, subreddits)
+
+_NO_EARLIER = Earlier(math.inf, None)
 
 
 def with_post(earlier: Earlier | None, post: RecentPost) -> Earlier | None:
@@ -98,20 +107,22 @@ def merged(one: Earlier | None, other: Earlier | None, leaving: list[RecentPost]
 
 
 def earliest(recent: list[RecentPost]) -> RecentPost | None:
-    return min(reversed(recent), key=attrgetter("created_utc"), default=None)
+    return min(reversed(recent), key=_date) if recent else None
 
 
 def tell(event: ClusterEvent, earlier: Earlier | None) -> None:
     """Fill in the sources of an event that has its `posts`."""
-    whole = Earlier(0, None) if earlier is None else earlier.copy()
-    whole.count(([whole.first] if whole.first else []) + event.posts[::-1])
-    oldest = earliest(event.posts)
-    event.first = oldest if earlier is None or (oldest and oldest.created_utc < whole.began) else whole.first
-    event.domains, event.subreddits = whole.domains.top(), whole.subreddits.top()
-    sites = sum([not is_platform(name) for name in whole.domains.posts]) + whole.domains.dropped
-    voices = min(sites + whole.unsourced, event.size - event.reposts)
-    subreddits = len(whole.subreddits.posts) + whole.subreddits.dropped
-    event.spread = round(spread(voices, subreddits, whole.posts / event.size), 1)
+    earlier, posts, oldest = earlier or _NO_EARLIER, event.posts[::-1], earliest(event.posts)
+    event.first = oldest if oldest and oldest.created_utc < earlier.began else earlier.first
+    if earlier.first:
+        posts.insert(0, earlier.first)
+    domains, subreddits = earlier.domains.posts.copy(), earlier.subreddits.posts.copy()
+    unsourced = earlier.unsourced + _count(posts, domains, subreddits)
+    event.domains, event.subreddits = _top(domains), _top(subreddits)
+    sites = len(domains) - sum(map(is_platform, domains)) + earlier.domains.dropped
+    voices = min(sites + unsourced, event.size - event.reposts)
+    kept = (earlier.posts + len(posts)) / event.size
+    event.spread = round(spread(voices, len(subreddits) + earlier.subreddits.dropped, kept), 1)
 
 
 def less(sources: list[SourceCount], names: list[str | None]) -> list[SourceCount]:
