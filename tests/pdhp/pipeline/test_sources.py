@@ -8,6 +8,7 @@ import msgspec
 import pytest
 
 from pdhp.pipeline import Pipeline, sources
+from pdhp.pipeline.packing import pack, unpack
 from pdhp.pipeline.titles import Titles, is_address
 from pdhp.records import Post, SourceCount
 from pdhp_topics.view import ClusterView
@@ -34,7 +35,7 @@ def test_counts_and_first_are_those_of_all_posts_through_merges_shelving_and_sto
             script.event(other, into=cluster)
         if rng.random() < 0.2:
             script.titles.shelve()
-            script.titles = msgspec.msgpack.decode(msgspec.msgpack.encode(script.titles), type=Titles)
+            script.titles = unpack(pack(script.titles), Titles, "titles")
         event, shown = script.event(cluster), [p for p in script.members[cluster] if p.title]
         if event.size > 1 and shown:
             assert event.first.id == min(shown, key=lambda p: p.created_utc).id
@@ -70,7 +71,7 @@ def test_a_forgotten_post_leaves_corrections_and_later_events_alike(size, place,
     if shelved:
         script.titles.shelve()
     script.titles.erase(ids)
-    assert b"secret" not in msgspec.msgpack.encode(script.titles)
+    assert b"secret" not in pack(script.titles)
     for event in corrected(before, ids), script.event("a"):
         assert b"secret" not in msgspec.json.encode(event)
         assert event.domains == [SourceCount("plain.example", size - 1)]
