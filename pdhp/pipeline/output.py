@@ -15,3 +15,6 @@ class Output(msgspec.Struct):
     decisions: bytes = b""
     forgets: int = 0  # requests to forget that the call added to `Pipeline.unswept`
     titled: bool = False  # whether the assignments carry titles and links
+    # Of the assignments that have a cluster, in their order, if the pipeline is quoting.
+    titles: list[str] = []
+    links: list[str | None] = []

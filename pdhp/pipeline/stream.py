@@ -186,6 +186,8 @@ class Stream:
         if out.titled:
             entitle(out.assignments[len(out.assignments) - count :], window.posts)
         if self.quoting:
+            out.titles += [post.title for post in window.posts[:count]]
+            out.links += [post.url for post in window.posts[:count]]
             events = self.titles.describe(name, settled, window.posts, reader(self.settings).tokeniser)
         else:
             events = merges(name, settled)

@@ -158,13 +158,14 @@ async def test_news_shows_april_2019_at_a_glance(report):
         await expect(page.locator("#found h2")).to_contain_text("59 posts")
 
 
-def test_a_full_disk_under_the_store_is_named_and_leaves_no_file(tmp_path):
+@pytest.mark.parametrize(("option", "place"), [("--database", "the database in "), ("--report", "(TMPDIR)")])
+def test_a_full_disk_under_the_store_is_named_and_leaves_no_file(tmp_path, option, place):
     (source := tmp_path / "posts.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(generate()))
     limited = ["sh", "-c", 'ulimit -f 200; exec "$@"', "sh", *PDHP]
     done = subprocess.run(
-        [*limited, "run", source, "--database", tmp_path / "db"], capture_output=True, text=True
+        [*limited, "run", source, option, tmp_path / "file"], capture_output=True, text=True
     )
-    assert "(TMPDIR)" in done.stderr
+    assert place in done.stderr
     assert "Traceback" not in done.stderr
     assert list(tmp_path.iterdir()) == [source]
 

@@ -65,8 +65,6 @@ class Writers:
     def expect(self, posts: list[Post]) -> None:
         if self._join:
             self._join.expect(posts)
-        if self._archive:
-            self._archive.expect(posts)
 
     def add(self, output: Output) -> None:
         assignments = list(map(self._join.joined, output.assignments)) if self._join else output.assignments

@@ -1,6 +1,7 @@
 """`--database` and `--report`: hands a run's records to `builder`, so that clustering keeps its core."""
 
 import contextlib
+import os
 import pickle
 import shutil
 import subprocess
@@ -8,7 +9,6 @@ import sys
 import tempfile
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
-from operator import attrgetter
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,15 +17,19 @@ import msgspec
 from pdhp.choices import Choices
 from pdhp.errors import UserError
 from pdhp.pipeline import Output
-from pdhp.records import Outcome, Post
 from pdhp.settings import Settings
-from pdhp_worker.page.builder import EVENT_FIELDS, POST_FIELDS
+from pdhp_worker.page.columns import Posts, encode
 from pdhp_worker.page.report import write_report
 from pdhp_worker.page.store import check_sqlite
 
-_BATCH = 2048
+_BATCH = 1024
 _MOST_QUEUED = 16
-_post_row, _event_row = attrgetter(*POST_FIELDS), attrgetter(*EVENT_FIELDS)
+
+
+def _place_of(file: BinaryIO | None) -> Path | None:
+    """Where an output file lies, if SQLite can build in it."""
+    name = file and file.name
+    return name if isinstance(name, Path) and name.is_file() and os.access(name, os.R_OK | os.W_OK) else None
 
 
 class Archive:
@@ -37,26 +41,29 @@ class Archive:
         stack: contextlib.ExitStack,
     ) -> None:
         check_sqlite()
-        self._database, self._report, self._choices = database, report, choices
-        self._path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="pdhp-")), "stories.db")
+        self._report, self._choices = report, choices
+        if place := _place_of(database):
+            self._path, self._copy_to, self._where = place.resolve(), None, f"the database in {place.parent}"
+        else:
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="pdhp-"))
+            self._path, self._copy_to = Path(folder, "stories.db").resolve(), database
+            self._where = f"a temporary file in {tempfile.gettempdir()} (TMPDIR)"
         command, pipe = [sys.executable, "-P", "-m", "pdhp_worker.page.builder"], subprocess.PIPE
         # In a process group of its own, Ctrl-C does not reach it.
         self._builder = subprocess.Popen(command, stdin=pipe, stdout=pipe, process_group=0)
         self._sender = ThreadPoolExecutor(1)
         stack.callback(self._close)
         self._queued: deque[Future[None]] = deque()
-        self._posts: list[object] = []
-        self._events: list[object] = []
-        self._outcomes: list[Outcome] = []
-        self._send((str(self._path), choices, database is not None))
-
-    def expect(self, posts: list[Post]) -> None:
-        self._posts += map(_post_row, posts)
+        self._held, self._shown = Output(), database is not None
+        self._send((self._path, choices, self._shown))
 
     def add(self, output: Output) -> None:
-        self._events += map(_event_row, output.events)
-        self._outcomes += output.assignments
-        if len(self._outcomes) >= _BATCH:
+        held = self._held
+        held.assignments += output.assignments
+        held.events += output.events
+        held.titles += output.titles
+        held.links += output.links
+        if len(held.assignments) >= _BATCH:
             self._hand_over()
 
     def finish(self, settings: Settings) -> None:
@@ -64,15 +71,15 @@ class Archive:
         self._send(msgspec.structs.replace(self._choices, settings=settings))
         self._sender.shutdown()
         self._await_builder()
-        if self._database:
+        if self._copy_to:
             with self._path.open("rb") as file:
-                shutil.copyfileobj(file, self._database, 2**20)
+                shutil.copyfileobj(file, self._copy_to, 2**20)
         if self._report:
             write_report(self._report, self._path)
 
     def _hand_over(self) -> None:
-        self._send(msgspec.msgpack.encode((self._posts, self._events, self._outcomes)))
-        self._posts, self._events, self._outcomes = [], [], []
+        held, self._held = self._held, Output()
+        self._send(encode(Posts.of(held.assignments, held.titles, held.links), held.events, self._shown))
 
     def _send(self, message: object) -> None:
         self._queued.append(self._sender.submit(self._write, pickle.dumps(message)))
@@ -87,8 +94,7 @@ class Archive:
     def _await_builder(self) -> None:
         assert self._builder.stdout
         if trouble := self._builder.stdout.read().decode().strip():
-            place = f"a temporary file in {tempfile.gettempdir()} (TMPDIR)"
-            raise UserError(f"{place}: {trouble}; make room, or write it elsewhere")
+            raise UserError(f"{self._where}: {trouble}; make room, or write it elsewhere")
         if code := self._builder.wait():
             raise RuntimeError(f"the process that builds the stories' database ended with status {code}")
 

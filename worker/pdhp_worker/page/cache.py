@@ -9,8 +9,9 @@ from pdhp.choices import Choices
 from pdhp.pipeline.vouching import in_titles
 from pdhp.records import ClusterEvent, Outcome, Post, RecentPost
 from pdhp_topics.view import Key
+from pdhp_worker.page.columns import Posts
 from pdhp_worker.page.scripts import run
-from pdhp_worker.page.store import Store, Text, connect, describe, insert
+from pdhp_worker.page.store import Store, connect, describe, insert, insert_columns
 
 _OF_STORY = "(stream, cluster) = (?, ?)"
 _PAGES_A_STEP = 200
@@ -28,8 +29,6 @@ class Cache:
         self.db.execute("PRAGMA secure_delete = ON")
         self.store, self.run = Store(self.db, choices), run_number
         describe(self.db, run=run_number)
-        self.store.index()
-        run(self.db, "store/story_indexes")
         run(self.db, "views/session")
         self.db.executescript(
             "CREATE TABLE waiting (id TEXT, stream TEXT, title TEXT, url TEXT, UNIQUE (id, stream))"
@@ -74,8 +73,13 @@ class Cache:
                 msgspec.structs.replace(p, deleted=True) if p.id in forgotten else p for p in outcomes
             ]
             self._doubted.update((p.stream, p.cluster) for p in outcomes if p.cluster and p.id in forgotten)
-        texts = self._texts(outcomes)
-        self.store.add(events, outcomes, [texts.get((post.id, post.stream)) for post in outcomes])
+        known = self._texts(outcomes)
+        texts = [known.get((p.id, p.stream), (None, None)) for p in outcomes if p.cluster is not None]
+        posts = Posts.of(outcomes, [title for title, _ in texts], [link for _, link in texts])
+        self.store.add_events(events)
+        self.store.add_posts(posts)
+        self.store.take_in()  # Only a post that the search has can be taken out of it.
+        insert_columns(self.db, "INSERT OR IGNORE INTO changed {}", [posts.streams, posts.clusters])
         done = [(post.id, post.stream) for post in outcomes if post.skipped != "duplicate"]
         rows = "SELECT w.rowid FROM ({}) CROSS JOIN waiting w ON (id, stream) = (column1, column2)"
         insert(self.db, f"DELETE FROM waiting WHERE rowid IN ({rows})", done)
@@ -108,7 +112,8 @@ class Cache:
         rows = [(p.id, stream, p.title, p.url) for stream, p in posts if p.id not in self._forgotten]
         insert(self.db, "INSERT OR IGNORE INTO waiting {}", rows)
 
-    def _texts(self, outcomes: Sequence[Outcome]) -> dict[tuple[str, str], Text]:
+    def _texts(self, outcomes: Sequence[Outcome]) -> dict[tuple[str, str], tuple[str, str | None]]:
+        """Titles and links, by id and stream."""
         rows = self.db.execute(
             "SELECT * FROM waiting WHERE id IN (SELECT value FROM json_each(?))",
             [_json([p.id for p in outcomes])],

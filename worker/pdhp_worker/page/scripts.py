@@ -4,7 +4,7 @@ A script is a list of statements with named parameters. The columns of a stateme
 parameters of the statements after it, and one that has no value is null. A column named `answer` or `error`
 ends the script. A line `-- include NAME` stands for another script. static/sources.js has the same rules.
 
-A new view is a script in sql/views and an entry in `views.VIEWS`. A table for reports goes in store/pack too.
+A new view is a script in sql/views and an entry in `views.VIEWS`. A report copies tables in report/pack.
 """
 
 import re

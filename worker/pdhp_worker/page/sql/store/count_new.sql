@@ -1,5 +1,5 @@
 -- Counts the posts after :after.
-CREATE TEMP TABLE counted AS
+INSERT INTO counted
 SELECT stream, CAST(time AS INTEGER) / 3600 * 3600 AS hour, count(*) AS posts,
   min(n) AS first_n, max(n) AS last_n, min(time) AS first_utc, max(time) AS last_utc
 FROM posts NOT INDEXED WHERE n > :after GROUP BY 1, 2;
@@ -14,4 +14,4 @@ ON CONFLICT DO UPDATE SET posts = posts + excluded.posts, last_n = excluded.last
 INSERT INTO streams SELECT stream, sum(posts) FROM counted WHERE true GROUP BY stream
 ON CONFLICT DO UPDATE SET posts = posts + excluded.posts;
 
-DROP TABLE counted;
+DELETE FROM counted;

@@ -1,5 +1,5 @@
 -- Moves what belongs to the changed clusters that have merged.
-CREATE TEMP TABLE gone AS SELECT merges.* FROM changed CROSS JOIN merges USING (stream, cluster);
+INSERT INTO gone SELECT merges.* FROM changed CROSS JOIN merges USING (stream, cluster);
 
 UPDATE posts SET cluster = (SELECT survivor FROM merges m WHERE (m.stream, m.cluster) = (posts.stream, posts.cluster))
 WHERE n IN (SELECT n FROM gone CROSS JOIN posts USING (stream, cluster));
@@ -17,4 +17,4 @@ DELETE FROM moments WHERE (stream, cluster) IN (SELECT stream, cluster FROM gone
 DELETE FROM stories WHERE (stream, cluster) IN (SELECT stream, cluster FROM gone);
 DELETE FROM changed WHERE (stream, cluster) IN (SELECT stream, cluster FROM gone);
 INSERT OR IGNORE INTO changed SELECT stream, survivor FROM gone;
-DROP TABLE gone;
+DELETE FROM gone;

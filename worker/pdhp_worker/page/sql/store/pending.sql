@@ -1,3 +1,7 @@
+-- Scratch tables are made once: to make or drop one, SQLite throws away every prepared statement.
+CREATE TEMP TABLE counted (stream, hour, posts, first_n, last_n, first_utc, last_utc);
+CREATE TEMP TABLE gone (stream TEXT, cluster TEXT, survivor TEXT);
+CREATE TEMP TABLE erased (n INTEGER, stream TEXT, cluster TEXT);
 CREATE TEMP TABLE changed (stream TEXT, cluster TEXT, PRIMARY KEY (stream, cluster)) WITHOUT ROWID;
 
 -- A row put in here is a merge. The table `merges` then leads every cluster to its survivor in one step.

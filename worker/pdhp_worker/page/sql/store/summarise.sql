@@ -28,7 +28,7 @@ UPDATE stories SET (domains, subreddits, spread, score, scored) = (
           WHEN domain ISNULL OR domain IN (
             'reddit.com', 'old.reddit.com', 'redd.it', 'i.redd.it', 'v.redd.it', 'imgur.com', 'i.imgur.com', 'x.com',
             'twitter.com', 'mobile.twitter.com', 'youtube.com', 'youtu.be', 'streamable.com', 'bsky.app', 't.me'
-          ) THEN lower(title) ELSE domain END) - 0.5 * count(DISTINCT iif(least_cluster = greatest_cluster, domain, NULL))) AS voices
+          ) THEN lower(title) ELSE domain END) - 0.5 * count(DISTINCT iif(only_cluster NOTNULL, domain, NULL))) AS voices
       FROM posts LEFT JOIN sites USING (domain) WHERE (posts.stream, posts.cluster) = (stories.stream, stories.cluster)
     ), (
       SELECT max(in_a_day) AS busiest FROM (

@@ -80,10 +80,15 @@ CREATE TABLE hours (  -- the stream '' is all streams together
 
 CREATE TABLE streams (stream TEXT PRIMARY KEY, posts INTEGER NOT NULL) WITHOUT ROWID;
 
-CREATE TABLE sites (  -- the two differ once a site is in more than one cluster
+CREATE TABLE sites (
   domain TEXT PRIMARY KEY,
-  least_cluster TEXT NOT NULL,
-  greatest_cluster TEXT NOT NULL
+  stream TEXT NOT NULL,  -- of its first post
+  only_cluster TEXT  -- null once it is in more than one, before merges
+) WITHOUT ROWID;
+
+CREATE TABLE open_since (  -- from when a stream's lone posts were still open as the run finished
+  stream TEXT PRIMARY KEY,
+  time NUMERIC NOT NULL
 ) WITHOUT ROWID;
 
 CREATE TABLE about (name TEXT PRIMARY KEY, value) WITHOUT ROWID;

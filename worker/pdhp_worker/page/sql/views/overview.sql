@@ -5,9 +5,17 @@ SELECT min(coalesce(:end, :now), :now) AS moment;
 -- A small stream's stories are quicker to sort than to pick out of the index.
 WITH candidates AS (
   SELECT * FROM (
-    SELECT stream, cluster, score, last_utc FROM stories INDEXED BY stories_by_score
-    WHERE (:stream ISNULL OR :held > 50000) AND score > 0 AND last_utc >= :since AND first_utc <= :to
-      AND (:stream ISNULL OR stream = :stream)
+    SELECT * FROM (
+      SELECT stream, cluster, score, last_utc FROM stories INDEXED BY stories_by_score
+      WHERE (:stream ISNULL OR :held > 50000) AND posts > 1 AND score > 0 AND last_utc >= :since AND first_utc <= :to
+        AND (:stream ISNULL OR stream = :stream)
+      ORDER BY score DESC, last_utc DESC LIMIT 1000)
+    UNION ALL
+    SELECT * FROM (  -- Lone posts that score at all score alike.
+      SELECT stream, cluster, score, last_utc FROM stories INDEXED BY stories_by_start
+      WHERE (:stream ISNULL OR :held > 50000) AND first_utc BETWEEN :since AND :to AND (:stream ISNULL OR stream = :stream)
+        AND posts = 1 AND score > 0
+      ORDER BY first_utc DESC LIMIT 1000)
     ORDER BY score DESC, last_utc DESC LIMIT 1000)
   UNION ALL
   SELECT * FROM (
