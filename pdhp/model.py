@@ -172,12 +172,12 @@ class Model:
         """Settle every post and move the clock on, ending the clusters that pass their horizon."""
         return self.settle_until(time, themes=themes).update()
 
-    def settle_until(self, time: float, *, themes: Themes | None = None) -> Settled:
+    def settle_until(self, time: float, *, events: bool = True, themes: Themes | None = None) -> Settled:
         """As `advance`, with the assignments as columns."""
         [time] = arguments.seconds([time])
         self._check_order([max(time, self._now)])
         until = time / HOUR if self._engine.fed else -math.inf
-        return self._engine.step((), (), (), 0, until=until, themes=themes)
+        return self._engine.step((), (), (), 0, events, until=until, themes=themes)
 
     def foresee(
         self, ids: Sequence[str], times: Sequence[float], documents: Sequence[Document]

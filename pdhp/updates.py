@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import accumulate, compress, count, pairwise
 from operator import eq, not_
-from typing import Any, get_args
+from typing import get_args
 
 import msgspec
 import numpy as np
@@ -15,6 +15,7 @@ from pdhp.text.vocabulary import Vocabulary
 from pdhp.themes import Themed
 
 _KINDS: tuple[Kind, ...] = get_args(Kind)
+_Themes = dict[int, str | None]  # by the places of events
 
 
 class Story(msgspec.Struct, frozen=True, gc=False):
@@ -48,26 +49,13 @@ class Told(msgspec.Struct):
         """The clusters that others were merged into."""
         return [story.into for story in filter(None, self.stories) if story.into is not None]
 
-    def rows(self) -> Iterable[tuple[Any, ...]]:
-        return zip(*msgspec.structs.astuple(self), strict=True)
-
     def events(self, first: int) -> list[Event]:
         """Of an update that starts with the post numbered `first`."""
-        events = []
-        for kind, after, _, name, size, words, intensity, weights, began, last, reposts, story in self.rows():
+        events, rows = [], zip(*msgspec.structs.astuple(self), strict=True)
+        for kind, after, _, name, size, words, intensity, weights, began, last, reposts, story in rows:
             headline, forecast = (story.headline, story.forecast) if story else (name, None)
-            cluster = Cluster(
-                name,
-                size,
-                words,
-                headline,
-                intensity,
-                weights[:],
-                float(began),
-                float(last),
-                reposts,
-                forecast,
-            )
+            times = float(began), float(last)
+            cluster = Cluster(name, size, words, headline, intensity, weights[:], *times, reposts, forecast)
             events.append(Event(kind, cluster, after - first, story and story.into, story and story.theme))
         return events
 
@@ -186,24 +174,22 @@ def _stories(rows: Array, themes: Iterable[str | None], names: Names) -> Iterabl
 
 
 def _told(
-    rows: Array,
-    alphas: Array,
-    first: int,
-    themes: dict[int, str | None],
-    names: Names,
-    vocabulary: Vocabulary,
+    rows: Array, alphas: Array, first: int, themes: _Themes, names: Names, vocabulary: Vocabulary
 ) -> Told:
-    """`themes` are by place among the rows."""
     kinds, openers, sizes = rows["kind"].tolist(), rows["name"].tolist(), rows["size"].tolist()
     stories: list[Story | None] = [None] * len(kinds)
     places = []
     if max(sizes) > 1 or MERGED in kinds:
         places = ((rows["size"] > 1) | (rows["kind"] == MERGED)).nonzero()[0].tolist()
-        for place, story in zip(
-            places, _stories(rows.take(places), map(themes.get, places), names), strict=True
-        ):
+        found = _stories(rows.take(places), map(themes.get, places), names)
+        for place, story in zip(places, found, strict=True):
             stories[place] = story
-    firsts = _utc(rows["first"])
+    firsts = _utc(began := rows["first"])
+    lasts = firsts[:]
+    if (ended := rows["last"]).tobytes() != began.tobytes():
+        later = (ended != began).nonzero()[0]
+        for place, last in zip(later.tolist(), _utc(ended[later]), strict=True):
+            lasts[place] = last
     return Told(
         [_KINDS[kind] for kind in kinds],
         np.add(rows["after"], first, dtype=np.int64).tolist(),
@@ -214,7 +200,7 @@ def _told(
         rows["intensity"].tolist(),
         _weights(alphas, places),
         firsts,
-        _utc(rows["last"]),
+        lasts,
         rows["reposts"].tolist(),
         stories,
     )
@@ -234,14 +220,11 @@ def read(
     told = None
     if written if events else merges:
         rows, alphas = output.events[:written], output.event_alphas[:written]
-        themes = dict(zip(themed.places, themed.themes, strict=True))
+        themes = dict(zip(themed.places, themed.themes, strict=True)) if themed.places else {}
         if not events:
             places = (rows["kind"] == MERGED).nonzero()[0]
-            rows, alphas, themes = (
-                rows[places],
-                alphas[places],
-                dict(enumerate(map(themes.get, places.tolist()))),
-            )
+            rows, alphas = rows[places], alphas[places]
+            themes = dict(enumerate(map(themes.get, places.tolist())))
         told = _told(rows, alphas, settled.start, themes, names, vocabulary)
     latest = dict(zip(themed.stories, themed.themes, strict=True)) if themed.stories else {}
     if not settled:

@@ -138,7 +138,9 @@ class Stream:
         """Settle every post, end every cluster and free the model."""
         self._feed(tape, out)
         end = self.window.time + self.horizon + 1
-        self._settle(lambda model: model.settle_until(end, themes=self.themes), tape, out)
+        self._settle(
+            lambda model: model.settle_until(end, events=self.quoting, themes=self.themes), tape, out
+        )
         if self.kept is not None:
             self.kept.release()
             if self.themes is not None:

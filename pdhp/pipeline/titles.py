@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterable, Set
-from itertools import count, islice
+from itertools import compress, count, islice, repeat
+from typing import Any
 
 import msgspec
 
+from pdhp.core.state.layout import NONE
 from pdhp.pipeline import sources
 from pdhp.pipeline.log import Log
 from pdhp.pipeline.shelf import Quotes, Shelf
@@ -14,13 +16,21 @@ from pdhp.records import ClusterEvent, Outcome, Post, RecentPost, time_order
 from pdhp.records.parsing import is_placeholder
 from pdhp.results import Cluster
 from pdhp.text.words import Tokeniser
-from pdhp.updates import Settled, Story
+from pdhp.updates import Settled, Story, Told
 
 RECENT = 5
 # Text goes into records, and one too large for Kafka would stop the worker for good.
 LONGEST_QUOTE = 1000
 
+_Read = dict[int, RecentPost | None]
+_EVENT, _POST = range(2)
 _NOTHING = Quotes(None, [])
+# Those of the remaining fields, so that events share the empty lists.
+_DEFAULTS: list[Iterable[Any]] = [
+    repeat(field.default if field.default_factory is msgspec.NODEFAULT else [])
+    for field in msgspec.structs.fields(ClusterEvent)
+    if not field.required
+]
 _ADDRESSES = re.compile(r"(?:\W*+(?:(?i:https?://|www\.)\S++|(?a:[\w-]++\.)++[a-z]{2,}+(?:/\S*+)?+))++\W*+")
 
 
@@ -59,6 +69,29 @@ def _merged(kept: Quotes, gone: Quotes) -> Quotes:
     return Quotes(kept.headline, recent[:RECENT], None, earlier).giving(kept.given, gone.given)
 
 
+def _records(stream: str, told: Told, quotes: list[RecentPost | None]) -> list[ClusterEvent]:
+    """The events, each with one post to quote or none."""
+    return list(
+        map(
+            ClusterEvent,
+            told.kinds,
+            repeat(stream),
+            told.clusters,
+            told.sizes,
+            told.words,
+            [quote.title if quote else None for quote in quotes],
+            told.intensities,
+            told.weights,
+            told.firsts,
+            told.lasts,
+            told.reposts,
+            [quote.id if quote else None for quote in quotes],
+            [[quote] if quote else [] for quote in quotes],
+            *_DEFAULTS,
+        )
+    )
+
+
 class Titles(msgspec.Struct):
     """Holds each live cluster's headline, first post and newest posts: no other can be quoted again.
 
@@ -89,56 +122,28 @@ class Titles(msgspec.Struct):
             for post, new in zip(posts, settled.new, strict=False)
         ]
         self.log.add(first, quotes)
-        lone = self.log.take_before(settled.oldest)
-        lone.update(zip(count(first), quotes))
-        # The other posts, the next one last. Each is taken in just before the first event that it may change.
-        others = [place for place, quote in enumerate(quotes) if quote is None][::-1]
+        read = self.log.take_before(settled.oldest)
+        read.update(zip(count(first), quotes))
 
-        def catch_up(stop: int) -> None:
-            while others and others[-1] < stop:
-                place = others.pop()
-                cluster, opener = settled.clusters[place], settled.openers[place]
-                old = _NOTHING if settled.new[place] else self._take(cluster) or self._alone(opener, lone)
-                post = posts[place]
-                if post.title or post.words or old is not _NOTHING:
-                    self.at_hand[cluster] = _with_post(old, post, settled.headlines[place])
-
-        records, wary = [], self.wary
-        rows = told.rows() if told else ()
-        for kind, after, opener, name, size, words, intensity, weights, began, last, reposts, story in rows:
-            if story is None and (quote := lone.get(opener)):
-                title, shown = quote.title, [quote]
-                if wary:
-                    words = vouched(words, shown, None, tokeniser)
-                record = ClusterEvent(
-                    kind,
-                    stream,
-                    name,
-                    size,
-                    words,
-                    title,
-                    intensity,
-                    weights,
-                    began,
-                    last,
-                    reposts,
-                    name,
-                    shown,
-                )
-            else:
-                catch_up(after - first)
-                record = ClusterEvent(
-                    kind, stream, name, size, words, None, intensity, weights, began, last, reposts, None, []
-                )
-                quoted = (own := self._take(name)) or self._alone(opener, lone)
-                self._quote(record, story, quoted, tokeniser)
-                if story and story.into is not None:
-                    kept = self._take(story.into) or self._alone(story.survivor, lone)
-                    self.at_hand[story.into] = _merged(kept, quoted)
-                elif own and kind != "ended":
-                    self.at_hand[name] = own
-            records.append(record)
-        catch_up(len(quotes))
+        # The posts and the events that need more than the log, to be gone through in order.
+        others = [(place + first, _POST, place) for place, quote in enumerate(quotes) if quote is None]
+        records = []
+        if told:
+            pairs = zip(told.openers, told.stories, strict=True)
+            alone = [None if story else read.get(opener) for opener, story in pairs]
+            records = _records(stream, told, alone)
+            others += [(told.after[place], _EVENT, place) for place, quote in enumerate(alone) if not quote]
+            if self.wary:
+                for record in compress(records, alone):
+                    record.words = vouched(record.words, record.posts, None, tokeniser)
+        for _, what, place in sorted(others):
+            if told and what == _EVENT:
+                self._complete(records[place], told.openers[place], told.stories[place], read, tokeniser)
+                continue
+            post, cluster = posts[place], settled.clusters[place]
+            old = _NOTHING if settled.new[place] else self._take(cluster, settled.openers[place], read)
+            if post.title or post.words or old is not _NOTHING:
+                self.at_hand[cluster] = _with_post(old, post, settled.headlines[place])
         if self.shelf:
             self.shelf.close()
         return records
@@ -165,7 +170,7 @@ class Titles(msgspec.Struct):
             self.at_hand[cluster] = quotes.without(ids)
 
     def shelve(self) -> None:
-        """Compress the quieter half of what is loose."""
+        """Compress the older half of the log's loose posts, and the quieter half of the clusters at hand."""
         self.log.shelve()
         if self.at_hand:
             clusters = iter(self.at_hand.items())
@@ -177,23 +182,27 @@ class Titles(msgspec.Struct):
         """Format 1 kept nothing of the posts before the recent ones. Each is taken for a voice of its own."""
         for cluster in clusters:
             if cluster.size > RECENT:
-                quotes = self._take(cluster.id) or _NOTHING
+                quotes = self._take(cluster.id, NONE, {})
                 unknown = cluster.size - len(quotes.recent)
                 earlier = sources.Earlier(cluster.first, None, unknown, unknown)
                 self.at_hand[cluster.id] = msgspec.structs.replace(quotes, earlier=earlier)
         if self.shelf:
             self.shelf.close()
 
-    def _take(self, cluster: str) -> Quotes | None:
-        return self.at_hand.pop(cluster, None) or (self.shelf.take(cluster) if self.shelf else None)
-
-    def _alone(self, opener: int, read: dict[int, RecentPost | None]) -> Quotes:
-        """Of a cluster that is only in the log, or among the posts just `read` from it."""
+    def _take(self, cluster: str, opener: int, read: _Read) -> Quotes:
+        """A cluster that has only its `opener` is in the log, or among the posts just `read` from that."""
+        if quotes := self.at_hand.pop(cluster, None) or (self.shelf and self.shelf.take(cluster)):
+            return quotes
         quote = read[opener] if opener in read else self.log.get(opener)
         return Quotes(quote, [quote]) if quote else _NOTHING
 
-    def _quote(self, record: ClusterEvent, story: Story | None, quotes: Quotes, tokeniser: Tokeniser) -> None:
-        """Fill in all that a record takes from its cluster's posts."""
+    def _complete(
+        self, record: ClusterEvent, opener: int, story: Story | None, read: _Read, tokeniser: Tokeniser
+    ) -> None:
+        """Fill in all that a record takes from its cluster's posts, and do what it tells of."""
+        name = record.cluster
+        held = name in self.at_hand or bool(self.shelf and name in self.shelf.places)
+        quotes = self._take(name, opener, read)
         headline, recent = quotes.headline, quotes.recent
         if headline is None or is_address(headline.title):
             headline = headline_among(recent)
@@ -203,13 +212,16 @@ class Titles(msgspec.Struct):
         if not (headline or recent):
             record.words = []
         elif self.wary or record.size != len(recent):  # Or it quotes all its posts, and so has every word.
-            record.words = vouched(
-                record.words, [headline, *recent] if headline else recent, quotes.given, tokeniser
-            )
+            quoted = [headline, *recent] if headline else recent
+            record.words = vouched(record.words, quoted, quotes.given, tokeniser)
         if story:
             record.into, record.theme, record.forecast = story.into, story.theme, story.forecast
         if record.size > 1:
             sources.tell(record, quotes.earlier)
+        if story and story.into is not None:
+            self.at_hand[story.into] = _merged(self._take(story.into, story.survivor, read), quotes)
+        elif held and record.event != "ended":
+            self.at_hand[name] = quotes
 
 
 def entitle(outcomes: Iterable[Outcome], posts: Iterable[Post]) -> None:
@@ -223,10 +235,7 @@ def merges(stream: str, settled: Settled) -> list[ClusterEvent]:
     """The events of a call that told only of merges, quoting nothing."""
     if (told := settled.told) is None:
         return []
-    records = []
-    for kind, _, _, name, size, _, intensity, weights, began, last, reposts, story in told.rows():
-        if story and story.into is not None:
-            state = intensity, weights, began, last, reposts
-            records.append(ClusterEvent(kind, stream, name, size, [], None, *state, None, [], story.into))
-            records[-1].theme = story.theme
+    records = _records(stream, told, [None] * len(told.kinds))
+    for record, story in zip(records, filter(None, told.stories), strict=True):
+        record.words, record.into, record.theme = [], story.into, story.theme
     return records

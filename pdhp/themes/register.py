@@ -22,6 +22,16 @@ _OVER = MERGED, ENDED
 _UNSEEN = NONE, 0
 
 
+def _empty_table(rows: int) -> Array:
+    table = np.zeros(rows, THEME)
+    table["seat"] = NONE
+    return table
+
+
+def _empty_index(rows: int) -> bytes:
+    return NONE.to_bytes(4, signed=True) * (_BUCKETS_PER_ROW * rows * REACH)
+
+
 class Themed(msgspec.Struct):
     """The place, the story and the theme of each event of two posts or more."""
 
@@ -84,6 +94,9 @@ class Themes(msgspec.Struct):
 
     def _sweep(self, now: float, spare: bool) -> int:
         """Let go of what is not worth keeping at this hour. Returns the rows left `spare` for new stories."""
+        if not self.table:  # Thousands of small streams get no further.
+            self.table, self.index = bytearray(_empty_table(_FEW_ROWS)), bytearray(_empty_index(_FEW_ROWS))
+            return _FEW_ROWS
         old = self._table()[: len(self.names)]
         fades = np.exp(np.minimum(old["last"] - now, 0) / FADE_HOURS)
         joinable = (old["stories"] > 0) & (fades > LEAST_COSINE)
@@ -96,15 +109,15 @@ class Themes(msgspec.Struct):
 
         moved = np.full(len(old), NONE)
         moved[kept] = np.arange(len(kept))
-        table = np.zeros(len(kept) + spare * (len(kept) // 2 + _FEW_ROWS), THEME)
-        table["seat"], table[: len(kept)] = NONE, old[kept]
+        table = _empty_table(len(kept) + spare * (len(kept) // 2 + _FEW_ROWS))
+        table[: len(kept)] = old[kept]
         table["seat"][: len(kept)] = moved[old["seat"][kept]]
         self.names = list(map(self.names.__getitem__, kept.tolist()))
         for story, row in zip(self.stories, moved[live].tolist(), strict=True):
             self.stories[story] = row, self.stories[story][1]
         self.table = bytearray(table)
         # With no spare row, the next story makes another sweep before anything is looked up.
-        self.index = bytearray(np.full(spare * _BUCKETS_PER_ROW * len(table) * REACH, NONE, "<i4"))
+        self.index = bytearray(_empty_index(spare * len(table)))
         if spare:
             seating.rebuild(self._table(), self._index(), table["stories"].nonzero()[0])
         return len(table) - len(kept)

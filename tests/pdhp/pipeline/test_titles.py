@@ -47,7 +47,7 @@ def test_shelving_changes_no_event_and_keeps_only_live_clusters(seed, request):
         live = [cluster.id for cluster in stream.model.clusters()] if stream.model else []
         assert all(quotes.recent for quotes in stream.titles.peek(live).values())
         for cluster in live:
-            stream.titles._take(cluster)
+            stream.titles._take(cluster, -1, {})
         assert not stream.titles.at_hand
         if shelf := stream.titles.shelf:
             shelf.close()
