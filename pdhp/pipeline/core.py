@@ -260,9 +260,9 @@ class Pipeline:
 
     def _erase(self) -> None:
         """Drop the text of the posts just forgotten. One that waits is still clustered, by its words."""
-        ids, buffer = self._unerased, self._partition.buffer
-        if not ids:
+        if not self._unerased:
             return
+        ids, buffer = frozenset(self._unerased), self._partition.buffer
         for entries in (buffer.held, buffer.fresh):
             for place, (time, length, post_id, number, post, credible) in enumerate(entries):
                 if post_id in ids and number not in buffer.documents:
@@ -276,7 +276,7 @@ class Pipeline:
                     entries[place] = (time, length, post_id, number, post, credible)
         for stream in self._streams.values():
             stream.erase(ids)
-        ids.clear()
+        self._unerased.clear()
 
     def _round(self, tape: Tape, out: Output, flush: bool, past: Round | None = None) -> Round:
         """Release posts from the buffer and cluster them, deciding afresh or as in a past round."""

@@ -4,16 +4,12 @@ Most such posts stay alone, and end in the order in which they came. So they nee
 once, from the front.
 """
 
-from collections.abc import Iterable
-from functools import lru_cache
 from itertools import compress as chosen
 from itertools import count
-from zlib import crc32
 
 import msgspec
-import numpy as np
-from numpy.typing import NDArray
 
+from pdhp.pipeline import marks
 from pdhp.pipeline.packing import Blobs, compress, decompress
 from pdhp.records import RecentPost
 
@@ -36,14 +32,6 @@ def _ids(rows: list[bytes]) -> list[str]:
     return [post.id if post else "" for post in map(_named, rows)]
 
 
-def _marks(ids: Iterable[str]) -> NDArray[np.uint32]:
-    return np.fromiter(map(crc32, map(str.encode, ids)), "<u4")
-
-
-# Every stream is asked for the same ids.
-_sought = lru_cache(1)(_marks)
-
-
 def _places(rows: list[bytes], ids: frozenset[str]) -> list[int]:
     return list(chosen(count(), map(ids.__contains__, _ids(rows))))
 
@@ -55,7 +43,7 @@ class Log(msgspec.Struct, array_like=True):
     front: list[bytes] = []  # what is left of the page that was opened last
     pages: Blobs = msgspec.field(default_factory=Blobs)
     back: list[bytes] = []
-    marks: bytearray = bytearray()  # a hash of each id in `pages`, to find the posts that are to be forgotten
+    marks: bytearray = bytearray()  # of the rows in `pages`
 
     @property
     def loose(self) -> int:
@@ -76,7 +64,7 @@ class Log(msgspec.Struct, array_like=True):
             return {}
         while len(self.front) < wanted and self.pages:
             self.front += _rows(decompress(self.pages.pop(0)))
-            del self.marks[: 4 * PAGE]
+            del self.marks[: marks.BYTES * PAGE]
         rows = self.front[:wanted] + self.back[: (beyond := max(wanted - len(self.front), 0))]
         del self.front[:wanted], self.back[:beyond]
         first, self.first = self.first, number
@@ -111,17 +99,12 @@ class Log(msgspec.Struct, array_like=True):
         """Compress about the older half of `back`."""
         stop = (len(self.back) // PAGE + 1) // 2 * PAGE
         self.pages += [compress(_encode(self.back[start : start + PAGE])) for start in range(0, stop, PAGE)]
-        self.marks += _marks(_ids(self.back[:stop])).tobytes()
+        self.marks += marks.of(_ids(self.back[:stop]))
         del self.back[:stop]
 
     def _pages_with(self, ids: frozenset[str]) -> dict[int, list[bytes]]:
         """The rows of each page that may have one of these posts."""
         if not self.pages:
             return {}
-        marks, sought = np.frombuffer(self.marks, "<u4"), _sought(ids)
-        # A table by half of each mark leaves few for the search, which has to sort.
-        table = np.zeros(1 << 16, bool)
-        table[sought.view("<u2")[::2]] = True
-        places = table[marks.view("<u2")[::2]].nonzero()[0]
-        pages = np.unique(places[np.isin(marks[places], sought)] // PAGE)
-        return {page: _rows(decompress(self.pages[page])) for page in pages.tolist()}
+        pages = set((marks.places(self.marks, ids) // PAGE).tolist())
+        return {page: _rows(decompress(self.pages[page])) for page in pages}

@@ -1,10 +1,12 @@
 """Where the quotes of stories that have gone quiet are kept, compressed."""
 
-from collections.abc import Collection, Iterable, Set
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import msgspec
+import numpy as np
 
+from pdhp.pipeline import marks
 from pdhp.pipeline.packing import compress, decompress
 from pdhp.pipeline.sources import Earlier
 from pdhp.records import RecentPost
@@ -74,40 +76,43 @@ class Shelf(msgspec.Struct):
     """Clusters that went quiet together share a page, and mostly end together too."""
 
     pages: dict[int, bytes] = {}
-    places: dict[str, int] = {}  # the page of each cluster, and of each post that it quotes
+    places: dict[str, int] = {}  # the page of each cluster
     added: int = 0
     opened: dict[int, _Page] = {}  # empty after `close`
+    marks: dict[int, bytes] = {}  # of the posts that each page was given
+
+    def __post_init__(self) -> None:
+        """Format 1 had no marks, and listed the posts in `places`."""
+        if self.pages and not self.marks:
+            self.places = {}
+            for number, page in self.pages.items():
+                self._index(
+                    number, {name: _unpacked(raw) for name, raw in _decode_page(decompress(page)).items()}
+                )
 
     def put(self, clusters: list[tuple[str, Quotes]]) -> None:
         for start in range(0, len(clusters), PAGE):
             self.added = number = self.added + 1
-            page = {}
-            for cluster, quotes in clusters[start : start + PAGE]:
-                page[cluster] = _packed(quotes)
-                self.places[cluster] = number
-                for post in quotes.ids():
-                    self.places[post] = number
-            self._write(number, page)
+            self._index(number, page := dict(clusters[start : start + PAGE]))
+            self._write(number, {cluster: _packed(quotes) for cluster, quotes in page.items()})
 
     def take(self, cluster: str) -> Quotes | None:
         """Remove a cluster. Its text stays on its page until `close`."""
-        number = self.places.get(cluster)
-        if number is None or (raw := self._open(number).pop(cluster, None)) is None:
-            return None
-        quotes = _unpacked(raw)
-        for name in (cluster, *quotes.ids()):
-            self.places.pop(name, None)
-        return quotes
+        number = self.places.pop(cluster, None)
+        return None if number is None else _unpacked(self._open(number).pop(cluster))
 
     def peek(self, clusters: Iterable[str]) -> dict[str, Quotes]:
         """Those of these clusters that it has, which stay where they are."""
         numbers = {cluster: self.places[cluster] for cluster in clusters if cluster in self.places}
         pages = {number: _decode_page(decompress(self.pages[number])) for number in set(numbers.values())}
-        return {name: _unpacked(pages[n][name]) for name, n in numbers.items() if name in pages[n]}
+        return {name: _unpacked(pages[n][name]) for name, n in numbers.items()}
 
-    def take_quoting(self, posts: Set[str]) -> dict[str, Quotes]:
+    def take_quoting(self, posts: frozenset[str]) -> dict[str, Quotes]:
         """Remove the clusters that quote any of these posts."""
-        numbers = sorted({self.places[post] for post in self.places.keys() & posts})
+        if not len(found := marks.places(b"".join(self.marks.values()), posts)):
+            return {}
+        ends = np.cumsum(list(map(len, self.marks.values()))) // marks.BYTES
+        numbers = np.unique(np.array(list(self.marks))[ends.searchsorted(found, "right")]).tolist()
         clusters = [
             cluster
             for number in numbers
@@ -120,6 +125,10 @@ class Shelf(msgspec.Struct):
         while self.opened:
             self._write(*self.opened.popitem())
 
+    def _index(self, number: int, clusters: dict[str, Quotes]) -> None:
+        self.places |= dict.fromkeys(clusters, number)
+        self.marks[number] = marks.of([post for quotes in clusters.values() for post in quotes.ids()])
+
     def _open(self, number: int) -> _Page:
         if number not in self.opened:
             self.opened[number] = _decode_page(decompress(self.pages.pop(number)))
@@ -128,3 +137,5 @@ class Shelf(msgspec.Struct):
     def _write(self, number: int, page: _Page) -> None:
         if page:
             self.pages[number] = compress(_encode(page))
+        else:
+            del self.marks[number]

@@ -125,7 +125,7 @@ class Stream:
             self.close(tape, out)
         return skipped
 
-    def erase(self, ids: set[str]) -> None:
+    def erase(self, ids: frozenset[str]) -> None:
         if self.window.posts:
             self.window.posts = [blank(post) if post.id in ids else post for post in self.window.posts]
         if self.kept is not None:

@@ -1,7 +1,7 @@
 """The titles and links of a stream. They are kept apart from its model, so erasing one changes no choice."""
 
 import re
-from collections.abc import Iterable, Set
+from collections.abc import Iterable
 from itertools import compress, count, islice, repeat
 from typing import Any
 
@@ -153,9 +153,9 @@ class Titles(msgspec.Struct):
         found |= self.shelf.peek(clusters) if self.shelf else {}
         return {name: self.at_hand.get(name) or found.get(name, _NOTHING) for name in clusters}
 
-    def erase(self, ids: Set[str]) -> None:
+    def erase(self, ids: frozenset[str]) -> None:
         self.wary = True
-        self.log.erase(frozenset(ids))
+        self.log.erase(ids)
         if self.shelf:
             self.at_hand |= self.shelf.take_quoting(ids)
             self.shelf.close()

@@ -66,7 +66,7 @@ def test_a_forgotten_post_leaves_corrections_and_later_events_alike(size, place,
     for i in range(size):
         name = "secret" if i == secret else "plain"
         script.add("a", f"https://{name}.example/", name, f"Barge {name}")
-    before, ids = script.event("a"), {f"p{secret}"}
+    before, ids = script.event("a"), frozenset([f"p{secret}"])
     assert _decode_quoted(msgspec.json.encode(msgspec.structs.replace(before, headline_id=None))).has_any(ids)
     if shelved:
         script.titles.shelve()
@@ -82,7 +82,7 @@ def test_a_forgotten_first_post_is_not_replaced_by_that_of_a_later_cluster():
     script = Script()
     for cluster in "a" * 7 + "b" * 9:
         script.add(cluster)
-    script.titles.erase({"p0"})
+    script.titles.erase(frozenset(["p0"]))
     script.event("a", into="b")
     assert script.event("b").first is None
 

@@ -51,7 +51,7 @@ def test_shelving_changes_no_event_and_keeps_only_live_clusters(seed, request):
         assert not stream.titles.at_hand
         if shelf := stream.titles.shelf:
             shelf.close()
-            assert not shelf.pages and not shelf.places
+            assert not shelf.pages and not shelf.places and not shelf.marks
 
 
 def test_without_quoting_outcomes_and_merges_are_the_same_and_no_title_is_kept():
