@@ -55,11 +55,11 @@ class Engine:
         themes: Themes | None = None,
     ) -> updates.Settled:
         """Feed posts, settle all but `lag`, and move the clock on to the hour `until`."""
-        if len(self.names.recent) + len(self.vocabulary) > self._sweep_at:
+        if len(self.names) + len(self.vocabulary) > self._sweep_at:
             self.sweep()
         batch, longest = self._batch(ids, seconds, Documents.of(documents))
         self._make_room(len(ids), len(batch.tokens))
-        self.names.recent += ids
+        self.names.add(ids)
         self.fed += len(ids)
 
         work = workspaces.fitting(self.settings, self.state, len(ids), longest)
@@ -126,4 +126,4 @@ class Engine:
         referred = np.concatenate([state.clusters["name"][live], state.clusters["headline"][live]])
         self.names.trim(oldest, referred[referred < oldest].tolist())
         self.vocabulary.release(memory.unused_words(state).tolist())
-        self._sweep_at = _SMALL + (len(self.names.recent) + len(self.vocabulary)) * 5 // 4
+        self._sweep_at = _SMALL + (len(self.names) + len(self.vocabulary)) * 5 // 4

@@ -259,8 +259,7 @@ class Model:
             "now": self._now,
             "encoder": self._reader.encoder and self._reader.encoder.fingerprint,
             "vocabulary": engine.vocabulary.tokens,
-            "ids": engine.names.recent,
-            "older": list(engine.names.older.items()),
+            **engine.names.saved(),
         }
         storage.dump(file, self.settings, engine.state, extras)
 
@@ -277,7 +276,7 @@ class Model:
                 f"the embedding model {saved.settings.embeddings} has changed since this state was saved: "
                 "put the old one back, or start afresh"
             )
-        names = Names(int(saved.state.tally["oldest"]), extras["ids"], dict(extras["older"]))
+        names = Names.loaded(int(saved.state.tally["oldest"]), extras)
         vocabulary = Vocabulary(extras["vocabulary"])
         model._engine = Engine(saved.settings, saved.state, vocabulary, names, model._engine.share)
         if saved.version == 1:

@@ -58,7 +58,7 @@ class Trials(Engine):
                 branch = copy(self)
                 branch.state = find(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
                 settled = branch.step([post_id], [time], [document], 0, events=False)
-                self.names.recent.pop()
+                self.names.drop_last()
                 yield None if settled.new[0] else settled.clusters[0]
 
     def _make_room(self, posts: int, tokens: int) -> None:

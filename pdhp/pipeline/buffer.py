@@ -1,7 +1,9 @@
 """The reorder buffer. It releases by count, so that neither batches nor pauses can change the order."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import count
+from itertools import count, filterfalse
+from operator import itemgetter
 
 import msgspec
 
@@ -18,6 +20,7 @@ PATIENCE = 4
 # Time, length of id and id are the order. Then the arrival number, the post, and whether its date may move a
 # clock. Plain tuples, because they sort fastest.
 Entry = tuple[int | float, int, str, int, Post, bool]
+_number, _credible = itemgetter(3), itemgetter(5)
 
 
 class ReorderBuffer(msgspec.Struct):
@@ -47,11 +50,9 @@ class ReorderBuffer(msgspec.Struct):
             (post.created_utc, len(post.id), post.id, number, post, post.created_utc <= time + SKEW)
             for number, post, time in zip(count(self.arrived), posts, sent, strict=False)
         ]
-        self.leads |= {
-            entry[3]: lead
-            for entry in entries
-            if not entry[5] and (lead := entry[0] - sent[entry[3] - self.arrived]) <= MOST_LEAD
-        }
+        for time, _, _, number, _, _ in filterfalse(_credible, entries):
+            if (lead := time - sent[number - self.arrived]) <= MOST_LEAD:
+                self.leads[number] = lead
         self.fresh += entries
         self.arrived += len(posts)
 
@@ -78,7 +79,7 @@ class ReorderBuffer(msgspec.Struct):
         cut = len(self.held) if everything else max(len(self.held) - DEPTH, 0)
         released, self.held = self.held[:cut], self.held[cut:]
         due = self.arrived - PATIENCE * DEPTH
-        if any(entry[3] < due for entry in self.held):
+        if min(map(_number, self.held), default=due) < due:
             released += self._overdue(due)
         return released
 
@@ -106,10 +107,7 @@ class ReorderBuffer(msgspec.Struct):
 
 
 def by_stream(entries: list[Entry]) -> dict[str, list[Entry]]:
-    groups: dict[str, list[Entry]] = {}
+    groups: defaultdict[str, list[Entry]] = defaultdict(list)
     for entry in entries:
-        try:
-            groups[entry[4].stream].append(entry)
-        except KeyError:
-            groups[entry[4].stream] = [entry]
+        groups[entry[4].stream].append(entry)
     return groups

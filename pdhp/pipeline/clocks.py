@@ -16,25 +16,28 @@ class Clocks:
 
     def hear(self, tell: bool) -> None:
         """Take in the posts that came since the last release. Without `tell` nothing is logged."""
-        self._hear_leads(tell)
-        self._look_ahead(self._partition.buffer.arrivals())
+        buffer = self._partition.buffer
+        groups = by_stream(buffer.fresh)
+        if most := self._leads(groups, tell):
+            buffer.believe(most)
+            groups = by_stream(buffer.fresh)
+        self._look_ahead(buffer.arrivals(), groups)
 
-    def _hear_leads(self, tell: bool) -> None:
-        """Believe the waiting posts that agree on being dated ahead. Their order of arrival decides."""
-        buffer, most = self._partition.buffer, {}
-        for name, entries in by_stream(buffer.fresh).items():
+    def _leads(self, groups: dict[str, list[Entry]], tell: bool) -> dict[str, float]:
+        """How far to believe waiting posts that agree on being dated ahead, by their order of arrival."""
+        leads, most = self._partition.buffer.leads, {}
+        for name, entries in groups.items():
             lead = self._streams[name].timeline.lead
-            if buffer.leads or lead.latest:
-                most[name] = lead.hear(entries, buffer.leads)
+            if leads or lead.latest:
+                most[name] = lead.hear(entries, leads)
                 if tell:
                     self._notices.lead(name, lead.believed)
-        if most:
-            buffer.believe(most)
+        return most
 
-    def _look_ahead(self, arrivals: list[Entry]) -> None:
+    def _look_ahead(self, arrivals: list[Entry], groups: dict[str, list[Entry]]) -> None:
         partition = self._partition
         partition.lookahead.hear(arrivals, partition.settings.horizon * HOUR)
-        for name, entries in by_stream(arrivals).items():
+        for name, entries in groups.items():
             stream = self._streams[name]
             line = stream.timeline
             if line.heard is None or line.clock >= line.heard - stream.horizon:

@@ -3,7 +3,8 @@
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain
+from operator import sub
 from typing import Any, Self
 
 from pdhp.changes import changed
@@ -20,6 +21,7 @@ from pdhp.pipeline.keeping import Models
 from pdhp.pipeline.notices import Notices
 from pdhp.pipeline.output import Output
 from pdhp.pipeline.reading import RoundReader
+from pdhp.pipeline.seen import keys_of
 from pdhp.pipeline.stream import Stream
 from pdhp.pipeline.streams import Streams
 from pdhp.pipeline.views import StreamState, view
@@ -66,7 +68,7 @@ class Pipeline:
         self._in_windows = sum(len(stream.window.posts) for stream in streams.values())
         self._unerased: set[str] = set()
         self._notices = Notices()
-        self._reader = RoundReader()
+        self._reader = RoundReader(streams)
         self._clocks = Clocks(partition, streams, self._notices)
         # An unknown language is an error now, not at the first post.
         for settings in {partition.settings, *map(streams.settings_of, partition.languages)}:
@@ -177,6 +179,7 @@ class Pipeline:
         buffer, tape, rounds = self._partition.buffer, Tape(recorded.choices), deque(recorded.rounds)
 
         def add(posts: Sequence[Post], sent: list[float]) -> None:
+            self._reader.expect(buffer.arrived, posts)
             start = 0
             while rounds and not rounds[0].change:
                 if not start <= (stop := start + rounds[0].arrived - buffer.arrived) <= len(posts):
@@ -220,6 +223,7 @@ class Pipeline:
         buffer, tape = self._partition.buffer, Tape()
 
         def add(posts: Sequence[Post], sent: list[float]) -> None:
+            self._reader.expect(buffer.arrived, posts)
             start = 0
             while start < len(posts):
                 stop = start + buffer.room
@@ -312,36 +316,40 @@ class Pipeline:
         steps: list[Step] = []
         skipped: list[Outcome] = []
         published = len(out.assignments) + len(out.rejected)
-        readings, causes = self._reader.read(groups, buffer.documents), self._reader.causes()
-        for stream, reading in readings.items():
-            entries, line = groups[stream], stream.timeline
+        released = list(chain.from_iterable(groups.values()))
+        keys = [keys_of(stream.name, [entry[2] for entry in entries]) for stream, entries in groups.items()]
+        every_key = list(chain.from_iterable(keys))
+        known = partition.past.among(every_key).union(
+            *[s.timeline.among(k) for s, k in zip(groups, keys, strict=True)]
+        )
+        # A replay may be of a version that remembered other ids, and goes by its verdicts.
+        pairs = zip(released, every_key, strict=True) if known and past is None else ()
+        documents = self._reader.take(released, {e[3] for e, key in pairs if key in known}, buffer.documents)
+        lengths, causes, stop, forgotten = [len(d.tokens) for d in documents], self._reader.causes, 0, []
+        for (stream, entries), own in zip(groups.items(), keys, strict=True):
+            start, stop, line = stop, stop + len(entries), stream.timeline
             leads, before = buffer.take_leads(entries), line.clock
             if past is None:
-                repeats = partition.past.among(stream.name, [entry[2] for entry in entries])
                 verdicts = line.judge(
-                    entries, reading.lengths, stream.horizon, partition.clock, leads, repeats
+                    entries, own, lengths[start:stop], stream.horizon, partition.clock, leads, known
                 )
-                strides = [b - a for a, b in pairwise([0] + [entry[3] for entry in entries])]
-                step = Step(
-                    stream.name, strides, verdicts, not flush and stream.is_worth_a_call(len(entries))
-                )
+                numbers = [entry[3] for entry in entries]
+                strides = list(map(sub, numbers, [0, *numbers]))
+                step = Step(stream.name, strides, verdicts, not flush and stream.is_worth_a_call(len(own)))
             else:
                 step = past.steps[len(steps)]
             steps.append(step)
-            partition.past.add(stream.name, line.follow(entries, step.verdicts, stream.horizon))
+            forgotten += line.follow(entries, own, step.verdicts, stream.horizon)
             if past is None:
                 self._notices.clock(stream.name, before, line.clock, len(entries), step.verdicts)
-        # Only now, so that the other thread has the interpreter while the sampler needs none.
-        waiting = by_stream(buffer.held)
-        self._reader.read_ahead({streams[name]: held for name, held in waiting.items() if name in streams})
-        for (stream, entries), step in zip(groups.items(), steps, strict=True):
-            for place, outcome in stream.take(entries, readings[stream].documents, step, tape, out).items():
-                if outcome.skipped == "no words" and (cause := causes.get(entries[place][3])):
+            for place, outcome in stream.take(entries, documents[start:stop], step, tape, out).items():
+                if (cause := causes.pop(entries[place][3], None)) and outcome.skipped == "no words":
                     offset = entries[place][4].offset
                     out.rejected.append(Rejected(cause, partition.number, -1 if offset is None else offset))
                 else:
                     skipped.append(outcome)
             self._unsettled.add(stream.name)
+        partition.past.add(forgotten)
         unflushed = self._flush_streams(tape, out, past) if flush else 0
 
         quiet = self._clocks.move(groups)
@@ -356,7 +364,7 @@ class Pipeline:
     def _retire(self, names: list[str], tape: Tape, out: Output) -> None:
         for name in names:
             self._streams[name].close(tape, out)
-            self._partition.past.add(name, self._streams.retire(name))
+            self._partition.past.add(self._streams.retire(name))
             self._notices.forget(name)
             self._unsettled.discard(name)
 

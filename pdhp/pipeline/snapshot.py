@@ -90,19 +90,6 @@ def _check(saved: PartitionState, choices: Choices, number: int, count: int) -> 
         raise UserError(f"{'; '.join(conflicts.values())}: leave the setting out to go on, or {ways}")
 
 
-def _share_values(timeline: Timeline, titles: Titles) -> None:
-    """Decoding makes an object of each mention of an id, a clock or a page, where there had been one."""
-    if titles.shelf:
-        names, clocks = (
-            {name: name for name in timeline.ids},
-            {clock: clock for clock in timeline.ids.values()},
-        )
-        for name, clock in timeline.ids.items():
-            timeline.ids[name] = clocks[clock]
-        pages = {number: number for number in titles.shelf.pages}
-        titles.shelf.places = {names.get(name, name): pages[n] for name, n in titles.shelf.places.items()}
-
-
 def _section(sections: Mapping[str, Section], name: str) -> Section:
     if name not in sections:
         raise DamagedStateError(f"the snapshot is damaged: it has no section {name!r}")
@@ -139,7 +126,6 @@ def load(
         stream = streams[name]
         stream.timeline, stream.window, stream.titles = saved.timeline, saved.window, saved.titles
         stream.themes = saved.themes or stream.themes
-        _share_values(stream.timeline, stream.titles)
         if saved.timeline.heard is not None:
             streams.hear(stream, saved.timeline.heard)
         if saved.model or f"model/{name}" in sections:

@@ -1,7 +1,7 @@
 """One stream: feeds its model, and turns what the model settles into records."""
 
 from collections.abc import Callable, Sequence
-from itertools import compress, pairwise, repeat
+from itertools import chain, compress, pairwise, repeat
 from operator import not_
 
 import msgspec
@@ -12,12 +12,13 @@ from pdhp.pipeline.decisions import Step, Tape
 from pdhp.pipeline.forgetting import blank
 from pdhp.pipeline.keeping import Awake, KeptModel
 from pdhp.pipeline.output import Output
+from pdhp.pipeline.seen import keys_of
 from pdhp.pipeline.timeline import Timeline
 from pdhp.pipeline.titles import Titles, entitle, merges
 from pdhp.records import Outcome, Post
 from pdhp.records.times import HOUR
 from pdhp.settings import Settings
-from pdhp.text.documents import Document, Documents
+from pdhp.text.documents import Document
 from pdhp.text.reader import reader
 from pdhp.themes import Themes
 from pdhp.updates import Settled
@@ -106,7 +107,7 @@ class Stream:
             kept = [place for place in range(len(posts)) if place not in verdicts or not verdicts[place][0]]
             posts = [posts[place] for place in kept]
             times = [times[place] for place in kept]
-            documents = Documents.of(documents).take(kept)
+            documents = [documents[place] for place in kept]
 
         gaps = enumerate(pairwise([self.window.time, *times]))
         pauses = [place for place, (a, b) in gaps if not a <= b <= a + self.horizon]
@@ -115,10 +116,7 @@ class Stream:
                 self.close(tape, out)
             if start < stop:
                 self._queue(posts[start:stop], times[start:stop])
-                if step.fed and stop == len(posts) and isinstance(documents, Documents):
-                    self._feed(tape, out, latest=documents[start:])
-                else:
-                    self.window.documents += documents[start:stop]
+                self.window.documents += documents[start:stop]
         if step.fed:
             self._feed(tape, out)
         if self.timeline.clock > self.window.time + self.horizon:
@@ -154,11 +152,9 @@ class Stream:
         window.time = float(times[-1])
         window.times += times
 
-    def _feed(self, tape: Tape, out: Output, flush: bool = False, latest: Documents | None = None) -> None:
-        """`latest` follow the window's documents, and go to the model without ever becoming rows."""
+    def _feed(self, tape: Tape, out: Output, flush: bool = False) -> None:
         window = self.window
-        times = window.times
-        documents = window.documents if latest is None else Documents.of(window.documents) + latest
+        times, documents = window.times, window.documents
         if not (window.posts if flush else times):
             return
         if self.kept is None:
@@ -195,6 +191,7 @@ class Stream:
             events = merges(name, settled)
             out.themes.update(zip(zip(repeat(name), settled.themes), settled.themes.values(), strict=True))
         out.events += events
-        self.timeline.keep(list(compress(settled.clusters, map(not_, settled.new))))
-        self.timeline.keep(settled.told.survivors if settled.told else [])
+        if not all(settled.new):
+            grown = compress(settled.clusters, map(not_, settled.new))
+            self.timeline.keep(keys_of(name, chain(grown, settled.told.survivors if settled.told else ())))
         del window.posts[:count], window.late[:count]

@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -12,6 +12,7 @@ from pdhp.pipeline.buffer import Entry
 from pdhp.pipeline.keeping import Awake
 from pdhp.pipeline.stream import Stream
 from pdhp.pipeline.timeline import Timeline
+from pdhp.records import Post
 from pdhp.settings import Settings
 from pdhp.themes import Resting
 
@@ -41,7 +42,7 @@ class Streams(dict[str, Stream]):
         self._resting = resting
         self.retired = retired  # the longest retired first
         self._retired_weight = sum(map(_weight, retired.values()))
-        self._default, self._quoting = settings, quoting
+        self.settings, self._quoting = settings, quoting
         self._settings = {
             name: msgspec.structs.replace(settings, language=language) for name, language in languages.items()
         }
@@ -52,10 +53,20 @@ class Streams(dict[str, Stream]):
         self._awake = Awake()
 
     def settings_of(self, name: str) -> Settings:
-        return self._settings.get(name, self._default)
+        return self._settings.get(name, self.settings)
+
+    def by_language(self, posts: Sequence[Post]) -> Iterable[tuple[Settings, Sequence[int]]]:
+        """The places of the posts in each language, with settings that have it."""
+        if not self._settings:
+            return [(self.settings, range(len(posts)))]
+        groups: dict[str, tuple[Settings, list[int]]] = {}
+        for place, post in enumerate(posts):
+            settings = self.settings_of(post.stream)
+            groups.setdefault(settings.language, (settings, []))[1].append(place)
+        return groups.values()
 
     def change(self, values: Mapping[str, Any]) -> None:
-        self._default = changed(self._default, values)
+        self.settings = changed(self.settings, values)
         self._settings = {name: changed(settings, values) for name, settings in self._settings.items()}
         for name, stream in self.items():
             stream.settings = self.settings_of(name)
@@ -92,8 +103,8 @@ class Streams(dict[str, Stream]):
                     self.hear(self[name], heard)
         return sorted(names - {entry[4].stream for entry in waiting}) if names else []
 
-    def retire(self, name: str) -> list[str]:
-        """Returns the ids that it lets go."""
+    def retire(self, name: str) -> list[int]:
+        """Returns the keys of the ids that it lets go."""
         stream = self.pop(name)
         if self._resting is not None and stream.themes is not None:
             self._resting.put(name, stream.themes)

@@ -1,14 +1,15 @@
 """A stream's clock and the ids it has seen: which posts are clustered, and at what time. In seconds."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from itertools import islice, takewhile
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 
 import msgspec
 
 from pdhp.pipeline.ahead import AGREE, Lead
 from pdhp.pipeline.buffer import Entry
 from pdhp.pipeline.decisions import Verdicts
+from pdhp.pipeline.seen import Seen
 from pdhp.records.parsing import is_placeholder
 
 # No clock may ever pass the date of a post dated ahead, so their ids are remembered by count.
@@ -56,38 +57,44 @@ class Timeline(msgspec.Struct):
     """A clock of 0 is not yet set.
 
     No post is clustered twice: its id is either remembered, or it is dated before `floor` and so too old.
-    The ids that it lets go are returned, for the partition's `Past`.
+    It knows ids by their keys. Those that it lets go are returned, for the partition's `Past`.
     """
 
     clock: float = 0.0
     lookahead: Lookahead = msgspec.field(default_factory=Lookahead)
-    ids: dict[str, float] = {}  # with the clock when each came or its cluster grew, oldest first
-    ahead: dict[str, float] = {}
+    ids: Seen = msgspec.field(default_factory=Seen)  # with the clock when each came or its cluster grew
+    ahead: dict[int, None] = {}  # the oldest first
     floor: float = NEVER
     swept: float = 0.0
     heard: float | None = None  # the partition's clock at the last post; None once the stream is retired
     lead: Lead = msgspec.field(default_factory=Lead)
     marks: list[float] = []  # the clock at the last AGREE posts
 
+    def among(self, keys: list[int]) -> set[int]:
+        """Those that it remembers."""
+        known = self.ids.among(keys)
+        return known.union(filter(self.ahead.__contains__, keys)) if self.ahead else known
+
     def judge(
         self,
         entries: list[Entry],
+        keys: list[int],
         lengths: Sequence[int],
         horizon: float,
         start: float,
         leads: Mapping[int, float],
-        past: Collection[str],
+        known: set[int],
     ) -> Verdicts:
-        """Decide on posts in order of release, changing nothing. `past` has ids from before the horizon.
+        """Decide on posts in order of release, changing nothing. `known` has the keys seen before.
 
         `lengths` counts each post's words.
         A post whose date is not believed sets an unset clock to its sending if it has a lead, or to `start`.
         """
         verdicts: Verdicts = {}
-        clock, edge, floor, ids, ahead = self.clock, self.lookahead.edge, self.floor, self.ids, self.ahead
-        fresh: set[str] = set()
-        for place, (time, _, post_id, number, post, credible) in enumerate(entries):
-            seen = post_id in ids or post_id in fresh or post_id in ahead or post_id in past
+        clock, edge, floor = self.clock, self.lookahead.edge, self.floor
+        fresh: set[int] = set()
+        for place, (time, _, _, number, post, credible) in enumerate(entries):
+            seen = (key := keys[place]) in known or key in fresh
             if time < clock - horizon or time < floor:
                 if seen or fresh or not self._went_wrong(time, horizon):
                     verdicts[place] = ("too old", float(clock))
@@ -99,7 +106,7 @@ class Timeline(msgspec.Struct):
             if seen:
                 verdicts[place] = ("duplicate", float(clock))
                 continue
-            fresh.add(post_id)
+            fresh.add(key)
             if not credible:
                 clock = clock or (time - leads[number] if number in leads else start)
             elif time > clock:
@@ -108,7 +115,7 @@ class Timeline(msgspec.Struct):
                     clock = time
                 else:
                     clock = max(clock, edge)
-            if is_placeholder(post.title):
+            if "[" in post.title and is_placeholder(post.title):
                 verdicts[place] = ("removed", float(clock))
             elif not lengths[place]:
                 verdicts[place] = ("no words", float(clock))
@@ -137,44 +144,39 @@ class Timeline(msgspec.Struct):
         doubted = NEVER < edge < self.clock - horizon and edge - horizon <= time < self.clock - horizon
         return doubted and self._is_quiet(self.marks, horizon)
 
-    def follow(self, entries: list[Entry], verdicts: Verdicts, horizon: float) -> list[str]:
+    def follow(self, entries: list[Entry], keys: list[int], verdicts: Verdicts, horizon: float) -> list[int]:
         """Move the clock and remember ids as the verdicts say."""
         last = len(entries) - 1
         clock = verdicts[last][1] if last in verdicts else float(entries[last][0])
         if clock < self.clock:
-            self.ahead |= self.ids
-            self.ids, self.swept, self.floor = {}, clock, min(self.floor, clock - horizon)
+            self.ahead |= dict.fromkeys(self.ids.forget(math.inf)[0])
+            self.swept, self.floor = clock, min(self.floor, clock - horizon)
         self.clock, self.marks = clock, self._marks(entries, verdicts, len(entries))
-        for place, entry in enumerate(entries):
-            if place not in verdicts:
-                self.ids[entry[2]] = clock
-            elif verdicts[place][0] not in _UNTAKEN:
-                (self.ids if entry[0] <= clock else self.ahead)[entry[2]] = clock
+        if verdicts:
+            taken = {place for place, (skip, _) in verdicts.items() if skip not in _UNTAKEN}
+            ahead = {place for place in taken if entries[place][0] > clock}
+            self.ahead.update({keys[place]: None for place in sorted(ahead)})
+            left_out = verdicts.keys() - taken | ahead
+            keys = [key for place, key in enumerate(keys) if place not in left_out]
+        self.ids.add(keys, clock)
         if len(self.ahead) > MOST_AHEAD:
-            self.ahead = dict(islice(self.ahead.items(), len(self.ahead) - MOST_AHEAD // 2, None))
+            self.ahead = dict.fromkeys(islice(self.ahead, len(self.ahead) - MOST_AHEAD // 2, None))
         # Only now and then, as it copies them all.
         if clock <= self.swept + horizon / 8:
             return []
         self.swept = clock
         return self._forget(before=clock - horizon)
 
-    def keep(self, clusters: Iterable[str]) -> None:
-        """Remember for another horizon the ids of clusters that grew, so none is opened while it lives."""
-        ids, clock = self.ids, self.clock
-        for name in clusters:
-            if ids.get(name) != clock:
-                ids.pop(name, None)
-                ids[name] = clock
+    def keep(self, clusters: Iterable[int]) -> None:
+        """Remember for another horizon the keys of clusters that grew, so none is opened while it lives."""
+        self.ids.add(clusters, self.clock)
 
-    def retire(self) -> list[str]:
+    def retire(self) -> list[int]:
         self.heard = None
         return self._forget(before=math.inf)
 
-    def _forget(self, before: float) -> list[str]:
-        ids = self.ids
-        old = list(takewhile(lambda clock: clock < before, ids.values()))
-        if old:
-            self.floor = math.nextafter(old[-1], math.inf)
-            # A new dict, since one that has lost items grows to three times their number when next it fills.
-            self.ids = dict(islice(ids.items(), len(old), None))
-        return list(islice(ids, len(old)))
+    def _forget(self, before: float) -> list[int]:
+        keys, last = self.ids.forget(before)
+        if keys:
+            self.floor = math.nextafter(last, math.inf)
+        return keys

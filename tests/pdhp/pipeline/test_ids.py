@@ -1,8 +1,10 @@
 """An id that is sent again under a new date opens no cluster a second time."""
 
+import random
+
 import pytest
 
-from pdhp.pipeline import Pipeline, past
+from pdhp.pipeline import Pipeline, past, seen
 from tests.pdhp.pipeline.support import DAY, HOUR, ended, post, steady, through
 
 STORY = "harbour bridge barge pier"
@@ -32,11 +34,31 @@ def test_a_live_clusters_id_is_known_however_many_have_passed(monkeypatch):
     assert again(pipeline, "n0x0", 12 * DAY) == [None]
 
 
-def test_the_latest_ids_are_kept_in_bounded_memory(monkeypatch):
+@pytest.mark.parametrize("few", [1, 4, 100])
+def test_the_latest_ids_are_kept_in_bounded_memory(few, monkeypatch):
     monkeypatch.setattr(past, "MOST_PAST", 10)
-    known, ids = past.Past(), []
+    monkeypatch.setattr(seen, "FEW", few)
+    known, keys = past.Past(), []
     for size in [1, 3, 9, 9, 40, 2, 7, 1, 10, 4]:
-        ids += (new := [str(len(ids) + i) for i in range(size)])
-        known.add("all", new)
-        assert set(ids[-10:]) <= known.among("all", ids)
-        assert len(known.among("all", ids)) < 30
+        keys += (new := seen.keys_of("all", [str(len(keys) + i) for i in range(size)]))
+        known.add(new)
+        assert set(keys[-10:]) <= known.among(keys)
+        assert len(known.among(keys)) < 30
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_key_is_seen_until_its_last_time_is_forgotten(seed, monkeypatch):
+    rng = random.Random(seed)
+    monkeypatch.setattr(seen, "FEW", rng.choice([1, 7, 50]))
+    every = [0, 2**64 - 1, *seen.keys_of("all", map(str, range(300)))]
+    ours, plain = seen.Seen(), {}
+    for time in range(60):
+        ours.add(keys := rng.sample(every, rng.randrange(20)), time)
+        plain |= dict.fromkeys(keys, time)
+        if rng.random() < 0.3:
+            gone, last = ours.forget(before := time - rng.randrange(15))
+            expired = {key: at for key, at in plain.items() if at < before}
+            assert expired.keys() <= set(gone)
+            assert max(expired.values(), default=last) <= last < before
+            plain = {key: at for key, at in plain.items() if at >= before}
+        assert ours.among(every) == plain.keys()
