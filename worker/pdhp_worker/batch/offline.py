@@ -3,7 +3,9 @@
 import signal
 import sys
 import time
+from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from functools import partial
 from itertools import chain
@@ -24,6 +26,7 @@ from pdhp_worker.checkpoint.state_file import write_state
 from pdhp_worker.serving.signals import interrupted_by
 
 _TRICKLE_SECONDS = 0.5
+_BATCHES_AHEAD = 2
 
 
 def with_pauses(batches: Iterator[list[Post]]) -> Iterator[list[Post]]:
@@ -50,11 +53,25 @@ def _expected(batches: Iterable[list[Post]], writers: Writers) -> Iterator[list[
 
 
 def _in_turn(batches: Iterable[list[Post]], pipeline: Pipeline) -> Generator[Output, None, None]:
-    for batch in chain(batches, [[]]):
-        if batch:
-            yield pipeline.feed(batch, time.time())
-        else:
-            yield from pipeline.drain()
+    """The pipeline works in a thread, so that posts are unpacked and written while its sampler runs.
+
+    Ctrl-C has to wait for that thread. So it gets neither the first batch, which may compile the model, nor
+    any for a sentence model.
+    """
+    pending: deque[Future[Output]] = deque()
+    thread = ThreadPoolExecutor(1, "pipeline")
+    try:
+        for number, batch in enumerate(chain(batches, [[]])):
+            if batch and number and not pipeline.settings.embeddings:
+                pending.append(thread.submit(pipeline.feed, batch, time.time()))
+            elif batch:
+                yield pipeline.feed(batch, time.time())
+            while len(pending) > (_BATCHES_AHEAD if batch else 0):
+                yield pending.popleft().result()
+            if not batch:
+                yield from pipeline.drain()
+    finally:
+        thread.shutdown(cancel_futures=True)
 
 
 def _write(output: Output, writers: Writers, report: Report) -> None:
