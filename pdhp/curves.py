@@ -24,5 +24,5 @@ def intensity_curve(
     hours = np.array(times, float) / HOUR
     out = np.zeros(hours.size)
     posts = np.array(post_times, float).ravel() / HOUR
-    hawkes.curve(state.parameters, state.kernels, np.array([weights, weights]), posts, hours.ravel(), out)
+    hawkes.curve(state.parameters, state.kernels, weights, posts, hours.ravel(), out)
     return out.reshape(hours.shape)

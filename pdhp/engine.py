@@ -8,7 +8,7 @@ import numpy as np
 from pdhp import updates
 from pdhp.core.loop import step
 from pdhp.core.state import background, layout, memory
-from pdhp.core.state.layout import NONE, State
+from pdhp.core.state.layout import State
 from pdhp.core.state.workspace import workspaces
 from pdhp.core.tuning import UNLISTED
 from pdhp.errors import UserError
@@ -66,9 +66,11 @@ class Engine:
         if self.forced:
             forced = np.frombuffer(self.forced, layout.DECISION).copy()
             work = work._replace(output=work.output._replace(forced=forced))
-        step(self.state, work, batch, lag, float(until))
+        wanted, resumed = bool(events) or themes is not None, False
+        while step(self.state, work, batch, lag, float(until), wanted, resumed):
+            self.state, resumed = memory.with_tables(self.state, *work.output.counts.item()[-3:]), True
 
-        settled, written, _, followed = work.output.counts.item()
+        settled, written, _, followed, *_ = work.output.counts.item()
         self.forced = self.forced[followed * layout.DECISION.itemsize :]
         numbers = range(self.settled, self.settled + settled)
         self.settled += settled
@@ -109,7 +111,8 @@ class Engine:
             words, known = self.state.lexicon.words, len(self.vocabulary.tokens)
             memory.grow(words, known)
             for number, stem in fresh:
-                words[number] = stem, 0, 0, NONE, number, 0, *self.in_language(stem), 0.0
+                usual, surprise, digit = self.in_language(stem)
+                words[number] = stem, 0, 0, 0, number, 0, usual, surprise, 0.0, digit, 0, 0
             self.state.tally["words"] = known
             fresh.clear()
 
@@ -121,7 +124,7 @@ class Engine:
 
     def sweep(self) -> None:
         """Let go of the ids and words that nothing refers to. When this runs changes no result."""
-        state = self.state
+        state = self.state = memory.repacked(self.state)
         oldest, live = int(state.tally["oldest"]), state.clusters["size"] > 0
         referred = np.concatenate([state.clusters["name"][live], state.clusters["headline"][live]])
         self.names.trim(oldest, referred[referred < oldest].tolist())

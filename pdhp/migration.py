@@ -1,16 +1,25 @@
-"""Gives a model of format 1 what it lacks: the weights of its words, echoes, and centred sentence vectors.
+"""Gives a model of format 1 what it lacks: listings, weights of words, echoes and centred sentence vectors.
 
 It has no subreddits or sites, and learns what kind of stream it reads from the next posts, as a new one does.
 """
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pdhp.core.state import memory
-from pdhp.core.state.layout import Array, State
+from pdhp.core.state.layout import LONE, NONE, Array, State
+from pdhp.core.state.listings import listing
 from pdhp.core.stories.growth import band_of
-from pdhp.core.tuning import COMMONPLACE, ECHO_HOURS, LANGUAGE_WORDS, LEAST_INFORMATION, START_NOISE, UNIT
+from pdhp.core.tuning import (
+    COMMONPLACE,
+    ECHO_HOURS,
+    LANGUAGE_WORDS,
+    LEAST_INFORMATION,
+    REACH,
+    START_NOISE,
+    UNIT,
+)
 from pdhp.engine import Engine
 
 if TYPE_CHECKING:
@@ -52,6 +61,31 @@ def _weigh(state: State) -> None:
     state.particles.window["growth"] = UNIT**2
 
 
+def _relink(state: State, gone: dict[str, Array]) -> State:
+    """From its lists of a word's postings and a cluster's posts. Its clusters keep their slots."""
+    tally, words, posts = state.tally, state.lexicon.words, state.history.posts
+    postings, older = state.lexicon.postings, gone["postings.older"]
+    owners = np.flatnonzero(gone["words.posting"] != NONE)
+    at, reached = gone["words.posting"][owners], []
+    for _ in range(REACH):
+        reached.append((owners, at))
+        words["listed"][owners] += 1
+        owners, at = owners[older[at] != NONE], older[at][older[at] != NONE]
+    words["room"] = words["listed"]
+    words["start"] = words["listed"].cumsum(dtype=int) - words["listed"]
+    pool = np.zeros(words["listed"].sum(), np.int64)
+    for depth, (owners, at) in enumerate(reached):
+        found: Any = postings[at]
+        pool[words["start"][owners] + depth] = listing(found["cluster"], found["weight"].astype(int))
+    posts["back"] = np.minimum(tally["oldest"] + np.arange(len(posts)) - gone["posts.previous"], LONE)
+    tally["listings"], tally["split"] = len(pool), np.iinfo(int).max
+    tally["longest"], tally["widest"] = (
+        posts["length"].max(initial=0),
+        state.clusters["tokens"].max(initial=0),
+    )
+    return state._replace(lexicon=state.lexicon._replace(listings=pool))
+
+
 def _echo(state: State) -> None:
     """A story's echoes, from its posts inside the horizon. Branching ratios start as a new model's do."""
     tally, clusters = state.tally, state.clusters
@@ -86,7 +120,8 @@ def _centred(engine: Engine, encoder: "Encoder") -> State:
     return state._replace(meanings=new)
 
 
-def upgrade(engine: Engine, encoder: "Encoder | None") -> None:
+def upgrade(engine: Engine, encoder: "Encoder | None", gone: dict[str, Array]) -> None:
+    """`gone` has the columns that are no more."""
     state = engine.state
     words = state.lexicon.words
     facts = [engine.in_language(stem) for stem in words["stem"].tolist()]
@@ -94,6 +129,7 @@ def upgrade(engine: Engine, encoder: "Encoder | None") -> None:
     state.tally["epoch"] = state.tally["now"] if engine.fed else 0.0
     _weigh(state)
     _echo(state)
+    state = engine.state = _relink(state, gone)
     if encoder is None:
         engine.state = state._replace(
             meanings=memory.meanings(np.zeros(0), len(state.clusters), engine.settings.lag)

@@ -241,7 +241,7 @@ class Model:
     def intensity(self, cluster: str, times: ArrayLike) -> NDArray[np.float64]:
         """λ_c of a live cluster at these times, from its posts inside the horizon."""
         slot = readout.slot_of(self._engine, cluster)
-        weights = self._engine.state.alphas.mean[slot]
+        weights = readout.clusters(self._engine, np.array([slot]))[0].kernel_weights
         return intensity_curve(self.settings, weights, readout.post_times(self._engine, slot), times)
 
     def to_bytes(self) -> bytes:
@@ -280,6 +280,6 @@ class Model:
         vocabulary = Vocabulary(extras["vocabulary"])
         model._engine = Engine(saved.settings, saved.state, vocabulary, names, model._engine.share)
         if saved.version == 1:
-            migration.upgrade(model._engine, encoder)
+            migration.upgrade(model._engine, encoder, extras)
         model._now = extras["now"]
         return model

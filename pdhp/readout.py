@@ -1,32 +1,39 @@
-"""Reading a model's state without changing it."""
+"""Reading a model's state without changing it. Where a slot is asked for, a lone cluster will do."""
 
 from collections.abc import Collection
 
 import numpy as np
 
 from pdhp import updates
-from pdhp.core.equations import hawkes
 from pdhp.core.state import memory
-from pdhp.core.state.layout import HOUR, OUTLOOK, Array, State
-from pdhp.core.stories import growth
+from pdhp.core.state.layout import CLUSTER, EVENT, HOUR, LONE, Array, State
+from pdhp.core.stories import events, growth
 from pdhp.engine import Engine
 from pdhp.results import Cluster, Particle
 
 
-def _intensities(state: State, slots: Array) -> Array:
-    out = np.zeros(len(slots))
-    hawkes.intensities(state, slots, np.zeros(len(state.kernels.means)), out)
-    return out
+def _settled_posts(engine: Engine) -> Array:
+    return memory.live_posts(engine.state)[: engine.settled - engine.state.tally["oldest"]]
+
+
+def _name(state: State, slot: int) -> int:
+    """The number of the post that opened a settled cluster."""
+    oldest = int(state.tally["oldest"])
+    return oldest + (slot - oldest) % LONE if slot >= LONE else int(state.clusters["name"][slot])
 
 
 def largest(engine: Engine, only: Collection[str] | None = None) -> Array:
     """The slots of the live clusters, or of those named, the largest first."""
-    clusters = engine.state.clusters
-    slots = np.flatnonzero(clusters["size"])
+    clusters, owners = engine.state.clusters, _settled_posts(engine)["cluster"]
+    held, places = np.flatnonzero(clusters["size"]), np.flatnonzero(owners >= LONE)
+    slots = np.concatenate([held, owners[places]])
+    names = np.concatenate([clusters["name"][held], places + engine.state.tally["oldest"]])
+    sizes = np.concatenate([clusters["size"][held], np.ones_like(places)])
     if only is not None:
         wanted = set(only)
-        slots = slots[[name in wanted for name in engine.names.of(clusters["name"][slots].tolist())]]
-    order: Array = slots[np.lexsort((clusters["name"][slots], -clusters["size"][slots]))]
+        kept = np.array([name in wanted for name in engine.names.of(names.tolist())], bool)
+        slots, names, sizes = slots[kept], names[kept], sizes[kept]
+    order: Array = slots[np.lexsort((names, -sizes))]
     return order
 
 
@@ -41,6 +48,14 @@ def word_counts(engine: Engine, slots: list[int]) -> list[dict[str, int]]:
     postings, spellings = engine.state.lexicon.postings, engine.vocabulary.spellings
     own = postings[np.isin(postings["cluster"], slots) & (postings["count"] > 0)]
     rows = own[["cluster", "word", "count"]].tolist()
+    first, posts, tokens, _ = engine.state.history
+    for slot in slots:
+        if slot >= LONE:
+            post = posts[_name(engine.state, slot) - first["post"]]
+            start = (int(post["start"]) - int(first["token"])) % 2**32
+            rows += [
+                (slot, word, count) for word, count, _ in tokens[start : start + post["length"]].tolist()
+            ]
     counts: dict[int, dict[str, int]] = {slot: {} for slot in slots}
     for less, stem, slot in sorted([(-count, spellings[word], slot) for slot, word, count in rows]):
         counts[slot][stem] = -less
@@ -50,12 +65,12 @@ def word_counts(engine: Engine, slots: list[int]) -> list[dict[str, int]]:
 def particles(engine: Engine) -> list[Particle]:
     state, waiting = engine.state, range(engine.settled, engine.fed)
     ids = engine.names.span(waiting)
-    # A waiting post keeps a slot for the cluster that it may open.
+    # A waiting post has the cluster that it may open.
     kept = memory.live_posts(state)["cluster"][engine.settled - state.tally["oldest"] :]
     opened = dict(zip(kept.tolist(), ids, strict=True))
 
     def name(slot: int) -> str:
-        return opened[slot] if slot in opened else engine.names.of([int(state.clusters["name"][slot])])[0]
+        return opened[slot] if slot in opened else engine.names.of([_name(state, slot)])[0]
 
     choices = state.particles.window["cluster"][: len(waiting)].T.tolist()
     return [
@@ -65,17 +80,16 @@ def particles(engine: Engine) -> list[Particle]:
 
 
 def post_times(engine: Engine, slot: int) -> Array:
-    posts = memory.live_posts(engine.state)[: engine.settled - engine.state.tally["oldest"]]
+    posts = _settled_posts(engine)
     times: Array = posts["time"][posts["cluster"] == slot] * HOUR
     return times
 
 
 def clusters(engine: Engine, slots: Array) -> list[Cluster]:
-    state = engine.state
-    intensities, alphas = _intensities(state, slots), state.alphas.mean[slots]
-    growth.outlooks(state, slots, outlooks := np.zeros(len(slots), OUTLOOK))
-    rows = state.clusters[slots]
-    return updates.clusters(rows, outlooks, intensities, alphas, engine.names, engine.vocabulary)
+    kernels = len(engine.state.kernels.means)
+    rows, alphas = np.zeros(len(slots), EVENT), np.zeros((len(slots), kernels))
+    events.describe(engine.state, slots, np.zeros(1, CLUSTER), np.zeros(kernels), rows, alphas)
+    return updates.clusters(rows, alphas, engine.names, engine.vocabulary)
 
 
 def branching_ratios(state: State) -> dict[int, float]:

@@ -1,17 +1,19 @@
-"""The format of a saved model: a JSON header, then its tables, then their checksum.
+"""The format of a saved model: a header, then its tables, then their checksum.
 
-The header names each table's fields, so a release that adds one can still read the files of those before it.
+The header is two lines of JSON. The first has the settings and names each table's fields, so a release that
+adds one can still read the files of those before it. The second has the tables' lengths, and the extras.
 Tables go in blocks, so a large model is never held twice. A block has the first byte of every row, then
-the second, and so on, which compresses well. Format 1 had a whole column after another.
+the second, and so on, which compresses well. Format 1 had one line, and a whole column after another.
 """
 
 import math
 import struct
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, BinaryIO, NamedTuple
 
+import msgspec
 import numpy as np
 import orjson
 from numpy.lib.recfunctions import require_fields
@@ -28,8 +30,10 @@ _CHECKSUM = struct.Struct("<I")
 _DAMAGED = "this saved model is damaged or cut off: its checksum does not match"
 _BLOCK_BYTES = 1 << 20
 # These depend on the size of the hash tables. They are saved as zeros, and worked out again.
-_DERIVED = {"chain", "chains", "free_posting"}
-_MEANINGS = {"sums": "vector_sums", "signs": "vector_signs", "window": "vectors", "centre": "centre"}
+_DERIVED = {"chain", "free_posting"}
+_LINKS_OF_FORMAT_1 = {"words.posting", "postings.older", "posts.previous"}
+_KERNELS = "kernel_sums", "kernel_anchors", "kernel_powers", "kernel_oldest"
+_MEANINGS = "vector_sums", "vector_signs", "vectors", "centre"
 _RECORDS = {
     "tally": layout.TALLY,
     "clusters": layout.CLUSTER,
@@ -48,6 +52,13 @@ class SavedModel(NamedTuple):
     extras: dict[str, Any]
 
 
+class _Table(NamedTuple):
+    name: str
+    saved: np.dtype[Any]
+    ours: np.dtype[Any]
+    row: tuple[int, ...]  # its shape
+
+
 def _tables(state: State) -> dict[str, Array]:
     """The parts of a state that are in use and cannot be worked out from the rest."""
     tally, kernels = state.tally, state.kernels
@@ -58,6 +69,7 @@ def _tables(state: State) -> dict[str, Array]:
         "posts": memory.live_posts(state),
         "tokens": memory.live_tokens(state),
         "words": state.lexicon.words[: tally["words"]],
+        "listings": state.lexicon.listings[: tally["listings"]],
         "postings": state.lexicon.postings[: tally["postings"]],
         "kernel_sums": kernels.sums[:slots],
         "kernel_anchors": kernels.anchors,
@@ -100,38 +112,49 @@ def _type(spelt: str) -> np.dtype[Any]:
     )
 
 
-def _blocks(table: Array) -> Iterator[Array]:
+def _blocks(table: Array) -> list[Array]:
     """Views of its bytes, as [byte of a row, row]."""
-    if table.size:
-        rows = np.ndarray((table.size, table.itemsize), np.uint8, table)
-        for start in range(0, len(rows), count := _BLOCK_BYTES // table.itemsize):
-            yield rows[start : start + count].T
+    size, count = table.itemsize, _BLOCK_BYTES // table.itemsize
+    whole = np.ndarray((size, table.size), np.uint8, table, 0, (1, size))
+    return (
+        [whole] if table.size <= count else [whole[:, at : at + count] for at in range(0, table.size, count)]
+    )
+
+
+@lru_cache(maxsize=32)
+def _first_line(settings: Settings, tables: tuple[tuple[str, np.dtype[Any], tuple[int, ...]], ...]) -> bytes:
+    listed = [(name, _spelt(kind)[0], shape) for name, kind, shape in tables]
+    return orjson.dumps({"settings": msgspec.structs.asdict(settings), "tables": listed}) + b"\n"
+
+
+@lru_cache(maxsize=32)
+def _read_first_line(line: bytes) -> tuple[Settings, list[_Table]]:
+    """Thousands of small models have the same."""
+    given, tables = orjson.loads(line), []
+    for name, spelt, shape in given["tables"]:
+        ours = _RECORDS[name] if name in _RECORDS else _type(spelt).newbyteorder("=")
+        tables.append(_Table(name, ours if _spelt(ours)[0] == spelt else _type(spelt), ours, tuple(shape)))
+    return Settings.of(**given["settings"]), tables
 
 
 def dump(file: BinaryIO, settings: Settings, state: State, extras: dict[str, Any]) -> None:
-    tables = _tables(state)
-    kinds = [_spelt(table.dtype) for table in tables.values()]
-    header = orjson.dumps(
-        {
-            "settings": {name: getattr(settings, name) for name in settings.__struct_fields__},
-            "tables": [
-                [name, kind, t.shape] for (name, t), (kind, _) in zip(tables.items(), kinds, strict=True)
-            ],
-            **extras,
-        }
-    )
+    """An extra is an array, or anything that JSON holds."""
+    tables = _tables(state) | {name: value for name, value in extras.items() if type(value) is np.ndarray}
+    plain = {name: value for name, value in extras.items() if name not in tables}
+    header = _first_line(settings, tuple([(name, t.dtype, t.shape[1:]) for name, t in tables.items()]))
+    header += orjson.dumps([list(map(len, tables.values())), plain])
     file.writelines([_PREFIX.pack(_MAGIC, VERSION, len(header), zlib.crc32(header)), header])
     checksum = 0
-    for table, (_, zeros) in zip(tables.values(), kinds, strict=True):
-        for block in map(np.ndarray.copy, _blocks(table)):
-            if zeros:
+    for table in tables.values():
+        for block in map(np.ndarray.copy, _blocks(table)) if table.size else ():
+            if table.dtype.names and (zeros := _spelt(table.dtype)[1]):
                 block[zeros] = 0
             checksum = zlib.crc32(data := block.ravel().data, checksum)
             file.write(data)
     file.write(_CHECKSUM.pack(checksum))
 
 
-def _read_header(file: BinaryIO) -> dict[str, Any]:
+def _read_header(file: BinaryIO) -> tuple[int, bytes]:
     prefix = file.read(_PREFIX.size)
     if len(prefix) < _PREFIX.size or not prefix.startswith(_MAGIC):
         raise UserError("this is not a saved pdhp model")
@@ -140,7 +163,7 @@ def _read_header(file: BinaryIO) -> dict[str, Any]:
         raise UserError(f"this model was saved in format {version} by a newer pdhp: upgrade to open it")
     if zlib.crc32(header := file.read(length)) != checksum or not header:
         raise DamagedStateError(_DAMAGED)
-    return {**orjson.loads(header), "version": version}
+    return version, header
 
 
 class _Body:
@@ -160,25 +183,25 @@ class _Body:
             raise DamagedStateError(_DAMAGED)
 
 
-def _read_tables(body: _Body, listed: list[tuple[str, str, list[int]]]) -> dict[str, Array]:
+def _read_tables(body: _Body, listed: list[_Table], lengths: list[int]) -> dict[str, Array]:
     tables: dict[str, Array] = {}
-    for name, spelt, shape in listed:
-        ours = _RECORDS[name] if name in _RECORDS else _type(spelt).newbyteorder("=")
-        table = tables[name] = np.zeros(shape, ours if _spelt(ours)[0] == spelt else _type(spelt))
-        for block in _blocks(table):
+    for (name, saved, ours, row), length in zip(listed, lengths, strict=True):
+        table = tables[name] = np.zeros((length, *row), saved)
+        for block in _blocks(table) if table.size else ():
             block[:] = body.read(block.shape, block.dtype)
-        if table.dtype is not ours:
+        if saved is not ours:
             tables[name] = require_fields(table, ours) if ours.names else table.astype(ours)
     return tables
 
 
 def _read_columns(body: _Body, columns: list[tuple[str, str, list[int]]]) -> dict[str, Array]:
     """Of format 1, which has fields that are gone, and others that are narrower."""
-    tables: dict[str, Array] = {}
+    tables: dict[str, Array] = {"listings": np.zeros(0, np.int64)}
+    tables |= zip(_MEANINGS, memory.meanings(np.zeros(0), 0, 0), strict=True)
     for name, kind, shape in columns:
         column, (table, _, field) = body.read(shape, np.dtype(kind)), name.partition(".")
-        if not field:
-            tables[table] = column.astype(column.dtype.newbyteorder("="))
+        if not field or name in _LINKS_OF_FORMAT_1:
+            tables[name] = column.astype(column.dtype.newbyteorder("="))
             continue
         if table not in tables:
             tables[table] = np.zeros(shape[: 2 if table == "window" else 1], _RECORDS[table])
@@ -189,30 +212,35 @@ def _read_columns(body: _Body, columns: list[tuple[str, str, list[int]]]) -> dic
     return tables
 
 
-def load(file: BinaryIO) -> SavedModel:
-    header, body = _read_header(file), _Body(file)
-    if header["version"] == 1:
-        tables = _read_columns(body, header.pop("columns"))
-    else:
-        tables = _read_tables(body, header.pop("tables"))
-    body.end()
-    version, given = header.pop("version"), header.pop("settings")
-    settings = Settings.of(**(from_format_1(given) if version == 1 else given))
-    state, tally, tokens = memory.empty_state(settings), tables["tally"][0], tables["tokens"]
+def _assemble(settings: Settings, tables: dict[str, Array]) -> State:
+    """Takes what it uses out of `tables`."""
+    take, (parameters, kernels, alphas) = tables.pop, memory.constants(settings)
+    tally, tokens, postings, waiting = take("tally")[0], take("tokens"), take("postings"), take("window")
     first = memory.blank(layout.FIRST, post=tally["oldest"], token=tally["tokens"] - len(tokens))
-    state.particles.window[: len(tables["window"])] = tables["window"]
-    state = state._replace(
-        tally=tally,
-        clusters=tables["clusters"],
-        history=state.history._replace(first=first, posts=tables["posts"], tokens=tokens),
-        lexicon=state.lexicon._replace(words=tables["words"], postings=tables["postings"]),
-        kernels=state.kernels._replace(
-            **{name: tables[f"kernel_{name}"] for name in ("sums", "anchors", "powers", "oldest")}
-        ),
-        alphas=state.alphas._replace(mean=tables["alphas"], evidence=tables["alpha_evidence"]),
-        particles=state.particles._replace(weights=tables["weights"]),
-        meanings=state.meanings._replace(
-            **{field: tables[name] for field, name in _MEANINGS.items() if name in tables}
-        ),
+    window = np.zeros((settings.lag + 1, settings.particles), layout.CHOICE)
+    window.view(np.uint8)[: len(waiting)] = waiting.view(np.uint8)
+    return State(
+        parameters,
+        tally,
+        take("clusters"),
+        layout.History(first, take("posts"), tokens, np.zeros(0, np.uint32)),
+        layout.Index(take("words"), take("listings"), postings, memory.buckets(len(postings))),
+        layout.Kernels(*kernels[:2], *map(take, _KERNELS)),
+        layout.Alphas(take("alphas"), take("alpha_evidence"), *alphas[2:]),
+        layout.Particles(take("weights"), window),
+        layout.Meanings(*map(take, _MEANINGS)),
     )
-    return SavedModel(version, settings, memory.rehashed(state), header)
+
+
+def load(file: BinaryIO) -> SavedModel:
+    (version, header), body = _read_header(file), _Body(file)
+    if version == 1:
+        extras = orjson.loads(header)
+        settings = Settings.of(**from_format_1(extras.pop("settings")))
+        tables = _read_columns(body, extras.pop("columns"))
+    else:
+        first, _, second = header.partition(b"\n")
+        (settings, listed), (lengths, extras) = _read_first_line(first), orjson.loads(second)
+        tables = _read_tables(body, listed, lengths)
+    body.end()
+    return SavedModel(version, settings, _assemble(settings, tables), extras | tables)

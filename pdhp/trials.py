@@ -9,6 +9,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from pdhp.core.state import memory, room
 from pdhp.core.state.layout import HOUR
 from pdhp.engine import Engine
 from pdhp.text.documents import Document
@@ -47,7 +48,14 @@ class Trials(Engine):
         for document in documents:
             for token in document.tokens:
                 self.vocabulary[token]
-        super()._make_room(1, max((len(document.tokens) for document in documents), default=0))
+        longest, tally = max((len(document.tokens) for document in documents), default=0), self.state.tally
+        super()._make_room(1, longest)
+        slots, postings, listings = room.to_join(
+            max(longest, tally["longest"]), tally["widest"], tally["words"]
+        )
+        self.state = memory.with_tables(
+            self.state, tally["slots"] + 1 + slots, tally["postings"] + postings, tally["listings"] + listings
+        )
         with tempfile.TemporaryFile() as file:
             find = _store(self.state, file)
             file.flush()

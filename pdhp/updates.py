@@ -146,10 +146,8 @@ def forecasts(outlooks: Array) -> list[Forecast | None]:
     return found
 
 
-def clusters(
-    rows: Array, outlooks: Array, intensities: Array, alphas: Array, names: Names, vocabulary: Vocabulary
-) -> list[Cluster]:
-    """`rows` are the state's own."""
+def clusters(rows: Array, alphas: Array, names: Names, vocabulary: Vocabulary) -> list[Cluster]:
+    """`rows` are events."""
     return list(
         map(
             Cluster,
@@ -157,12 +155,12 @@ def clusters(
             rows["size"].tolist(),
             _words(rows["words"], vocabulary),
             names.of(rows["headline"].tolist()),
-            intensities.tolist(),
+            rows["intensity"].tolist(),
             alphas.tolist(),
             _seconds(rows["first"]),
             _seconds(rows["last"]),
             rows["reposts"].tolist(),
-            forecasts(outlooks),
+            forecasts(rows),
         )
     )
 

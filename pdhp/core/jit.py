@@ -11,10 +11,9 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
-from numba.extending import register_jitable
 
 from pdhp.core.caching import cached
-from pdhp.core.linking import InnerCompiler
+from pdhp.core.linking import InnerCompiler, register
 from pdhp.core.references import Reference
 from pdhp.core.state.layout import State, Workspace
 
@@ -27,7 +26,7 @@ _OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
 }
 # What to inline is left to LLVM. Inlining everything doubles the time to compile, and saves next to none.
-_INNER = {"pipeline_class": InnerCompiler, **_OPTIONS}
+_INNER = {"pipeline_class": InnerCompiler, "no_cpython_wrapper": True, **_OPTIONS}
 # These only build arrays. Any other file may hold compiled code, or numbers that are compiled into it.
 _PLAIN = {"__init__.py", "memory.py", "parameters.py", "workspace.py"}
 _FILES = sorted(path for path in Path(__file__).parent.rglob("*.py") if path.name not in _PLAIN)
@@ -36,13 +35,13 @@ _SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, _FILES)))
 
 def jit(function: F) -> F:
     """Compile into the entry points that call it. Python can still call one that reads no record."""
-    register_jitable(**_INNER)(function)
+    register(function, _INNER)
     return function
 
 
 def jit_sum(function: F) -> F:
     """As `jit`, for a sum that may be reordered to use vector instructions."""
-    register_jitable(fastmath={"reassoc", "contract"}, **_INNER)(function)
+    register(function, _INNER | {"fastmath": {"reassoc", "contract"}})
     return function
 
 

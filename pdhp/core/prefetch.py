@@ -1,11 +1,11 @@
-"""Asking for memory ahead of its use. Most of a post's time goes in waiting for it."""
+"""Asking for memory ahead of its use, and moving it in bulk."""
 
 # mypy: allow-untyped-calls, allow-untyped-decorators
 
 from typing import Any
 
 from llvmlite import ir
-from numba.core import types
+from numba.core import cgutils, types
 from numba.extending import intrinsic
 
 _READ, _INTO_EVERY_CACHE, _DATA = (ir.IntType(32)(number) for number in (0, 3, 1))
@@ -27,4 +27,18 @@ def _prefetch(_: Any, array: Any, row: Any) -> Any:
     return types.void(array, row), write
 
 
+@intrinsic
+def _drop_first_row(_: Any, array: Any, rows: Any) -> Any:
+    """Move the others of the first `rows` one place down."""
+
+    def write(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        parts = context.make_array(array)(context, builder, arguments[0])
+        first, size = builder.bitcast(parts.data, cgutils.voidptr_t), builder.extract_value(parts.strides, 0)
+        others = builder.sub(arguments[1], size.type(1))
+        cgutils.raw_memmove(builder, first, builder.gep(first, [size]), others, size)
+
+    return types.void(array, types.intp), write
+
+
 prefetch: Any = _prefetch
+drop_first_row: Any = _drop_first_row

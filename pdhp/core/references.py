@@ -6,8 +6,9 @@ Numba passes one as its hundreds of numbers, and writes code for each of them in
 # mypy: allow-untyped-calls, allow-untyped-decorators
 
 import zlib
-from typing import Any
+from typing import Any, cast
 
+from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.imputils import lower_getattr_generic
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
@@ -56,8 +57,35 @@ def _read(context: Any, builder: Any, kind: Reference, pointer: Any, name: str) 
     return value
 
 
+def _address(record: Any, context: Any) -> Any:
+    """Numba's own way spells out a record's format at every call, which takes microseconds."""
+    builder, view, simple = context.builder, context.pyapi.alloca_buffer(), ir.IntType(32)(0)
+    kind = ir.FunctionType(simple.type, [record.type, view.type, simple.type])
+    builder.call(
+        cgutils.get_or_insert_function(builder.module, kind, "PyObject_GetBuffer"), [record, view, simple]
+    )
+    address = builder.load(builder.bitcast(view, cgutils.voidptr_t.as_pointer()))
+    context.pyapi.release_buffer(view)
+    return address
+
+
+def _fill(kind: Any, value: Any, place: Any, context: Any) -> Any:
+    """Returns whether it failed."""
+    builder, failed = context.builder, cgutils.false_bit
+    if isinstance(kind, types.BaseNamedTuple):
+        for i, member in enumerate(cast(Any, kind)):
+            item, field = context.pyapi.tuple_getitem(value, i), cgutils.gep_inbounds(builder, place, 0, i)
+            failed = builder.or_(failed, _fill(member, item, field, context))
+    elif isinstance(kind, types.Record):
+        builder.store(builder.bitcast(_address(value, context), place.type.pointee), place)
+    else:
+        native = context.unbox(kind, value)
+        builder.store(native.value, place)
+        failed = native.is_error
+    return failed
+
+
 @unbox(Reference)
 def _refer(kind: Reference, value: Any, context: Any) -> Any:
-    native = context.unbox(kind.target, value)
-    pointer = cgutils.alloca_once_value(context.builder, native.value)
-    return NativeValue(pointer, native.is_error, native.cleanup)
+    place = cgutils.alloca_once(context.builder, context.context.get_value_type(kind.target))
+    return NativeValue(place, _fill(kind.target, value, place, context))

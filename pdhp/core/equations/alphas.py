@@ -22,7 +22,7 @@ def reset(alphas: Alphas, slot: int) -> None:
 @jit
 def _expected_counts(alphas: Alphas, slot: int, excitation: Array, alpha0: float) -> None:
     """Kernel k is credited with α_k k_k / (α · k) of the post, and α is the counts plus α0, normalised."""
-    rate = intensity(alphas.mean, slot, excitation)
+    rate = intensity(alphas, slot, excitation)
     if rate < FLOOR:
         return
     total = 0.0

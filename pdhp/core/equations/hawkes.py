@@ -15,8 +15,8 @@ import math
 
 from pdhp.core import kinds
 from pdhp.core.jit import entry, jit, switch
-from pdhp.core.state.history import post_at
-from pdhp.core.state.layout import NOW, Array, Kernels, Record, State
+from pdhp.core.state.history import is_lone, newest_of, post_at
+from pdhp.core.state.layout import NONE, Alphas, Array, Kernels, Record, State
 
 _KERNELS = kinds.files("kernels", kinds.Kernel)
 FILES = _KERNELS + kinds.files("priors", kinds.CountPrior)
@@ -39,19 +39,19 @@ def kappa(parameters: Record, kernels: Kernels, then: float, now: float, out: Ar
 @jit
 def excitation(state: State, slot: int, view: int, time: float, out: Array) -> None:
     """Σ_i κ(time − t_i) over a cluster's settled posts. `time` is the one that `view` stands at."""
-    cluster, parameters = state.clusters[slot], state.parameters
-    if cluster.size and parameters.keeps_sums:
-        _read_sums(parameters.kernel, state.kernels, cluster, slot, view, time, out)
+    parameters, newest = state.parameters, newest_of(state, slot)
+    if newest != NONE and parameters.keeps_sums and not is_lone(slot):
+        _read_sums(parameters.kernel, state.kernels, state.clusters[slot], slot, view, time, out)
         return
     for k in range(len(out)):
-        out[k], number = 0.0, cluster.newest
-        while cluster.size and number >= state.tally.oldest:
+        out[k], number = 0.0, newest
+        while number >= state.tally.oldest:
             post = post_at(state.history, number)
             amount = _kappa(parameters.kernel, parameters, state.kernels, k, post.time, time)
-            if post.time < time - parameters.horizon or (amount == 0 and parameters.kernel >= FIRST_PRIOR):
+            if post.time < time - parameters.reach or (amount == 0 and parameters.kernel >= FIRST_PRIOR):
                 break
             out[k] += amount
-            number = post.previous
+            number -= post.back
 
 
 @jit
@@ -68,29 +68,26 @@ def combine(state: State, into: int, slot: int) -> None:
 
 
 @jit
-def intensity(alphas: Array, slot: int, excitation: Array) -> float:
+def weight(alphas: Alphas, slot: int, k: int) -> float:
+    """α_ck"""
+    return float(alphas.prior[k] if is_lone(slot) else alphas.mean[slot, k])
+
+
+@jit
+def intensity(alphas: Alphas, slot: int, excitation: Array) -> float:
     """λ_c = α_c · Σ_i κ(t − t_i)"""
     total = 0.0
     for k in range(len(excitation)):
-        total += alphas[slot, k] * excitation[k]
+        total += weight(alphas, slot, k) * excitation[k]
     return total
-
-
-@entry
-def intensities(state: State, slots: Array, spare: Array, out: Array) -> None:
-    """λ_c at the model's clock."""
-    for i in range(len(slots)):
-        excitation(state, slots[i], NOW, state.tally.now, spare)
-        out[i] = intensity(state.alphas.mean, slots[i], spare)
 
 
 @entry
 def curve(
     parameters: Record, kernels: Kernels, alphas: Array, posts: Array, times: Array, out: Array
 ) -> None:
-    """λ at each of `times`, given the times of a cluster's posts. `alphas` is α, then a spare row."""
+    """λ at each of `times`, given α and the times of a cluster's posts."""
     for i in range(len(times)):
         for then in posts:
-            if times[i] - parameters.reach <= then <= times[i]:
-                kappa(parameters, kernels, then, times[i], alphas[1])
-                out[i] += intensity(alphas, 0, alphas[1])
+            for k in range(len(alphas) if times[i] - parameters.reach <= then <= times[i] else 0):
+                out[i] += alphas[k] * _kappa(parameters.kernel, parameters, kernels, k, then, times[i])

@@ -1,10 +1,40 @@
 """A network with one hidden layer, and the record of its inputs that fitting needs."""
 
+# mypy: allow-untyped-calls, allow-untyped-decorators
+
+from typing import Any
+
 import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic
 
 from pdhp.core.features import UNITS
 from pdhp.core.jit import jit, jit_sum
 from pdhp.core.state.layout import Array, Notes
+
+
+@intrinsic
+def _layer(_: Any, weights: Any, features: Any, seen: Any, units: Any) -> Any:
+    """b_u + Σ_i w_iu x_i, with all units in one vector. Written as loops, they stay in memory."""
+
+    def write(context: Any, builder: Any, signature: Any, given: Any) -> None:
+        vector, lanes = ir.VectorType(ir.FloatType(), UNITS), ir.VectorType(ir.IntType(32), UNITS)
+        rows, inputs, out = (
+            context.make_array(signature.args[i])(context, builder, given[i]).data for i in (0, 1, 3)
+        )
+        rows = builder.bitcast(rows, vector.as_pointer())
+        total = builder.load(cgutils.gep(builder, rows, len(seen)), align=4)
+        for i in range(len(seen)):
+            one = builder.insert_element(
+                vector(None), builder.load(cgutils.gep(builder, inputs, i)), lanes.element(0)
+            )
+            row = builder.load(cgutils.gep(builder, rows, i), align=4)
+            term = builder.fmul(row, builder.shuffle_vector(one, one, lanes(None)), flags=["contract"])
+            total = builder.fadd(total, term, flags=["contract"])
+        builder.store(total, builder.bitcast(out, vector.as_pointer()), align=4)
+
+    return types.void(weights, features, seen, units), write
 
 
 @jit_sum
@@ -15,13 +45,8 @@ def log_odds(weights: Array, notes: Notes, seen: tuple[float, ...]) -> float:
     """
     for i in range(len(seen)):
         notes.features[i] = seen[i]
+    _layer(weights, notes.features, seen, notes.units)  # type: ignore[call-arg]
     total = np.float32(0)
-    for u in range(UNITS):
-        notes.units[u] = weights[len(seen), u]
-    for i in range(len(seen)):
-        feature = notes.features[i]
-        for u in range(UNITS):
-            notes.units[u] += weights[i, u] * feature
     for u in range(UNITS):
         squash = np.float32(1) + abs(notes.units[u]) * np.float32(min(UNITS - 1 - u, 1))
         total += weights[len(seen) + 1, u] * notes.units[u] / squash

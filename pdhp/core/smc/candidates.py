@@ -7,100 +7,114 @@ import numpy as np
 from pdhp.core.equations import meaning
 from pdhp.core.jit import jit
 from pdhp.core.prefetch import prefetch
-from pdhp.core.state import index
-from pdhp.core.state.history import post_at, token_at
-from pdhp.core.state.layout import NONE, Array, Record, Rows, State
-from pdhp.core.tuning import NEARBY_POSTS, REACH
+from pdhp.core.state import index, listings
+from pdhp.core.state.history import is_among, is_lone, lone, newest_of, place_in, place_of, post_at, token_at
+from pdhp.core.state.layout import NONE, Array, Arrival, Rows, State
+from pdhp.core.state.listings import WEIGHT_BITS
+from pdhp.core.tuning import NEARBY_POSTS
+
+# A rank is a rough cosine in fixed point, with the row below it: of equals, the one found first is ahead.
+_RANK_UNIT, _ROW_BITS = 2.0**32, 20
+_LAST_ROW = (1 << _ROW_BITS) - 1
+
+
+@jit
+def _bucket(rows: Rows, slot: int) -> np.uint64:
+    return np.uint64(slot & (len(rows.heads) - 1))
+
+
+@jit
+def row_of(rows: Rows, slot: int) -> int:
+    row = int(rows.heads[_bucket(rows, slot)])
+    while row != NONE and rows.slots[np.uint64(row)] != slot:
+        row = rows.chains[np.uint64(row)]
+    return row
 
 
 @jit
 def add_row(rows: Rows, used: int, slot: int) -> int:
-    rows.row_of[slot] = used
-    rows.slots[used] = slot
+    rows.slots[np.uint64(used)], rows.chains[np.uint64(used)] = slot, rows.heads[_bucket(rows, slot)]
+    rows.heads[_bucket(rows, slot)] = used
     return used + 1
 
 
 @jit
-def every_live(state: State, rows: Rows, post: Record) -> int:
-    used = 0
-    for slot in range(state.tally.slots):
-        cluster = state.clusters[slot]
-        if cluster.size > 0 and cluster.last >= post.time - state.parameters.horizon:
-            for v in range(post.length):
-                rows.counts[used, v] = rows.sums[used, v] = 0
+def clear(rows: Rows, used: int) -> None:
+    for row in range(used):
+        rows.heads[_bucket(rows, rows.slots[row])] = NONE
+
+
+@jit
+def every_live(state: State, rows: Rows) -> int:
+    tally, used = state.tally, 0
+    for slot in range(tally.slots):
+        if newest_of(state, slot) >= tally.joinable:
             used = add_row(rows, used, slot)
-    for v in range(post.length):
-        at = state.lexicon.words[token_at(state.history, post, v).word].posting
-        while at != NONE:
-            posting = state.lexicon.postings[at]
-            if rows.row_of[posting.cluster] != NONE:
-                rows.counts[rows.row_of[posting.cluster], v] = posting.count
-                rows.sums[rows.row_of[posting.cluster], v] = posting.weight
-            at = posting.older
+    for number in range(tally.joinable, tally.settled if state.parameters.spares_slots else 0):
+        if is_lone(post_at(state.history, number).cluster):
+            used = add_row(rows, used, lone(number))
     return used
 
 
 @jit
-def _reach(state: State, rows: Rows, post: Record) -> None:
-    """List each word's latest postings. All words advance together, so their waits for memory overlap."""
-    for v in range(post.length):
-        rows.reached[v, 0] = state.lexicon.words[token_at(state.history, post, v).word].posting
-    for depth in range(1, REACH):
-        for v in range(post.length):
-            at = rows.reached[v, depth - 1]
-            posting = index.posting_at(state.lexicon, max(at, 0))
-            prefetch(state.clusters, posting.cluster)
-            prefetch(rows.row_of, posting.cluster)
-            prefetch(state.lexicon.postings, posting.older)
-            rows.reached[v, depth] = NONE if at == NONE else posting.older
-
-
-@jit
-def _products(state: State, rows: Rows, post: Record) -> int:
-    """Σ_v w_v W_cv, over the words that reach the cluster."""
-    used = 0
-    _reach(state, rows, post)
-    for v in range(post.length):
-        weight = float(token_at(state.history, post, v).weight)
-        for depth in range(REACH):
-            if rows.reached[v, depth] == NONE:
-                break
-            posting = index.posting_at(state.lexicon, rows.reached[v, depth])
-            slot = np.uint32(posting.cluster)
-            # The next row is made ready whether or not it is needed, which saves an unpredictable branch.
-            # Unsigned, NONE is above every row.
-            rows.slots[np.uint64(used)], rows.rough[np.uint64(used)] = slot, 0.0
-            rows.row_of[slot] = row = min(np.uint32(rows.row_of[slot]), np.uint32(used))
-            used += row == used
-            rows.rough[row] += weight * posting.weight
+def _products(state: State, rows: Rows, arrival: Arrival, n: int) -> int:
+    """Give a row to each cluster that the post's words list."""
+    used, lexicon = 0, state.lexicon
+    for v in range(n):
+        word, weight = lexicon.words[np.uint32(arrival.words[v].word)], arrival.words[v].weight
+        for at in range(word.start, word.start + word.listed):
+            listing = lexicon.listings[np.uint64(at)]
+            slot, amount = listings.cluster_in(listing), listings.amount_in(listing)
+            product = weight * (amount & (1 << WEIGHT_BITS) - 1 if is_lone(slot) else amount)
+            row = row_of(rows, slot)
+            if row == NONE:
+                prefetch(state.clusters, 0 if is_lone(slot) else slot)
+                rows.products[np.uint64(used)], rows.amounts[np.uint64(used)] = product, amount
+                used = add_row(rows, used, slot)
+            else:
+                rows.products[np.uint64(row)] += product
     return used
 
 
 @jit
-def best_few(state: State, rows: Rows, post: Record) -> int:
-    """Keep the best by cosine over those words, in order. Of equals, the one found first stays ahead."""
-    found, kept = _products(state, rows, post), 0
+def _rank(state: State, rows: Rows, found: int) -> None:
+    """By cosine over those words, or below 0 past the horizon."""
+    first, end = state.tally.joinable, state.tally.settled
     for row in range(found):
+        # Both kinds are read, which saves a branch that the processor could not predict.
         slot = rows.slots[row]
-        cluster, rows.row_of[slot] = state.clusters[np.uint64(slot)], NONE
-        if cluster.last < post.time - state.parameters.horizon:
-            continue
-        rough = rows.rough[row] / math.sqrt(cluster.squares)
-        if kept < state.parameters.candidates:
-            kept += 1
-        elif rough <= rows.rough[kept - 1]:
-            continue
-        place = kept - 1
-        while place > 0 and rows.rough[place - 1] < rough:
-            rows.slots[place], rows.rough[place] = rows.slots[place - 1], rows.rough[place - 1]
-            place -= 1
-        rows.slots[place], rows.rough[place] = slot, rough
+        alone = is_lone(slot)
+        story = state.clusters[np.uint64(0 if alone else slot)]
+        squares = story.squares + alone * ((rows.amounts[row] >> WEIGHT_BITS) - story.squares)
+        live = is_among(story.newest + alone * (slot - story.newest), first, end)
+        rough = int(rows.products[row] * _RANK_UNIT / math.sqrt(max(squares, 1)))
+        rows.ranks[row] = (rough << _ROW_BITS | _LAST_ROW - row) | live - 1
+
+
+@jit
+def best_few(state: State, rows: Rows, arrival: Arrival, n: int) -> int:
+    """Keep the best, in order."""
+    found = _products(state, rows, arrival, n)
+    _rank(state, rows, found)
+    clear(rows, found)
+    kept, above = 0, (1 << 63) - 1
+    while kept < state.parameters.candidates:
+        best = NONE
+        for row in range(found):
+            best = max(best, rows.ranks[row] if rows.ranks[row] < above else NONE)
+        if best == NONE:
+            break
+        rows.products[kept], above = rows.slots[_LAST_ROW - (best & _LAST_ROW)], best
+        kept += 1
     for row in range(kept):
-        slot = rows.slots[row]
-        rows.row_of[slot] = row
-        prefetch(state.kernels.sums, slot)
-        prefetch(state.alphas.mean, slot)
-        prefetch(state.history.posts, state.clusters[slot].newest - state.history.first.post)
+        newest = slot = rows.products[row]
+        add_row(rows, row, slot)
+        if not is_lone(slot):
+            newest = state.clusters[slot].newest
+            prefetch(state.kernels.sums, slot)
+            prefetch(state.alphas.mean, slot)
+        prefetch(state.history.posts, place_in(state.history, newest))
+        prefetch(state.history.posts, place_in(state.history, newest + 1))
     return kept
 
 
@@ -121,23 +135,57 @@ def nearest_two(state: State, rows: Rows, used: int, signs: Array) -> int:
         else:
             second, next_least = post.cluster, distance
     for slot in (best, second):
-        if slot != NONE and rows.row_of[slot] == NONE:
+        if slot != NONE and row_of(rows, slot) == NONE:
             used = add_row(rows, used, slot)
     return used
 
 
 @jit
-def look_up_counts(state: State, rows: Rows, post: Record, first: int, used: int) -> None:
-    """In two passes: the first has no branch, so its waits for memory overlap."""
-    for row in range(first, used):
-        for v in range(post.length):
-            word = token_at(state.history, post, v).word
-            rows.counts[row, v] = index.chain_of(state.lexicon, word, rows.slots[row])
+def _read_post(state: State, rows: Rows, arrival: Arrival, n: int, row: int) -> None:
+    """A lone cluster's counts are its post's."""
+    totals, post = rows.totals[row], post_at(state.history, rows.slots[row])
+    posts, tokens, squares = int(totals.newest != NONE), 0, 0
+    for v in range(n):
+        rows.counts[row, v] = rows.sums[row, v] = 0
+    for i in range(post.length * posts):
+        token = token_at(state.history, post, i)
+        tokens, squares = tokens + token.count, squares + int(token.weight) ** 2
+        v = place_of(arrival, token.word)
+        if v != NONE:
+            rows.counts[row, v], rows.sums[row, v] = token.count, token.weight
+    totals.posts, totals.tokens, totals.squares = posts, tokens, squares
+
+
+@jit
+def _read_postings(state: State, rows: Rows, arrival: Arrival, n: int, row: int) -> None:
+    """`counts` has the first posting of each word's bucket."""
+    slot, totals = rows.slots[row], rows.totals[row]
+    cluster = state.clusters[slot]
+    totals.posts, totals.tokens, totals.squares = cluster.posts, cluster.tokens, cluster.squares
+    for v in range(n):
+        at = index.find(state.lexicon, rows.counts[row, v], arrival.words[v].word, slot)
+        posting = index.posting_at(state.lexicon, max(at, 0))
+        rows.counts[row, v] = posting.count * (at != NONE)
+        rows.sums[row, v] = posting.weight * (at != NONE)
+
+
+@jit
+def look_up_counts(state: State, rows: Rows, arrival: Arrival, n: int, used: int) -> None:
+    """In two passes: the first asks for all that the second reads, so that the waits for memory overlap."""
+    history = state.history
+    for row in range(used):
+        slot = rows.slots[row]
+        rows.totals[row].newest = newest_of(state, slot)
+        if is_lone(slot):
+            post = post_at(history, slot)
+            prefetch(history.tokens, np.uint32(post.start - history.first.token))
+            prefetch(history.tokens, np.uint32(post.start - history.first.token) + post.length)
+            continue
+        for v in range(n):
+            rows.counts[row, v] = index.chain_of(state.lexicon, arrival.words[v].word, slot)
             prefetch(state.lexicon.postings, rows.counts[row, v])
-    for row in range(first, used):
-        for v in range(post.length):
-            word = token_at(state.history, post, v).word
-            at = index.find(state.lexicon, rows.counts[row, v], word, rows.slots[row])
-            posting = index.posting_at(state.lexicon, max(at, 0))
-            rows.counts[row, v] = posting.count * (at != NONE)
-            rows.sums[row, v] = posting.weight * (at != NONE)
+    for row in range(used):
+        if is_lone(rows.slots[row]):
+            _read_post(state, rows, arrival, n, row)
+        else:
+            _read_postings(state, rows, arrival, n, row)

@@ -6,7 +6,8 @@ import numpy as np
 
 from pdhp.core.jit import jit
 from pdhp.core.kinds import Weighting, number
-from pdhp.core.state.layout import NONE, Array, Particles, Record, Rows
+from pdhp.core.prefetch import drop_first_row
+from pdhp.core.state.layout import NONE, Array, Arrival, Particles, Record, Rows
 from pdhp.core.tuning import RIVAL_ODDS
 
 DRAW, RESAMPLE, DISAGREE = range(3)
@@ -48,14 +49,14 @@ def _log_normaliser(rows: Rows, used: int, p: int) -> float:
 
 
 @jit
-def _exponentiate(rows: Rows, used: int) -> None:
+def _exponentiate(rows: Rows, used: int, columns: int) -> None:
     top = -math.inf
     for row in range(used):
-        for p in range(rows.scores.shape[1]):
+        for p in range(columns):
             top = max(top, rows.log_prior[row, p] + rows.log_text[row, p])
     for row in range(used):
         previous, score = math.nan, 0.0
-        for p in range(rows.scores.shape[1]):
+        for p in range(columns):
             log_score = rows.log_prior[row, p] + rows.log_text[row, p]
             if log_score != previous:
                 previous, score = log_score, math.exp(log_score - top)
@@ -82,31 +83,40 @@ def _rival(rows: Rows, used: int, chosen: int, p: int) -> int:
 
 @jit
 def draw(
-    parameters: Record, particles: Particles, rows: Rows, gains: Array, used: int, place: int, post: int
-) -> None:
-    """Each particle draws a cluster from prior × text, and is weighted by its draw."""
+    parameters: Record, particles: Particles, rows: Rows, arrival: Arrival, used: int, place: int, post: int
+) -> bool:
+    """Each particle draws a cluster from prior × text, and is weighted by it. Returns whether they differ."""
+    columns, gains, choices = arrival.post.columns, arrival.gains, particles.window[place]
+    _exponentiate(rows, used, columns)
+    rolled, best, differ = dice(parameters.seed, post, DRAW), -math.inf, False
+    column, before, total, log_normaliser = 0, NONE, 0.0, 0.0
     for p in range(len(gains)):
-        gains[p] = 0.0 if parameters.weighting == ODDS else _log_normaliser(rows, used, p)
-    _exponentiate(rows, used)
-    rolled, best = dice(parameters.seed, post, DRAW), -math.inf
-    for p in range(len(gains)):
-        total = 0.0
-        for row in range(used):
-            total += rows.scores[row, p]
+        if p < columns:
+            column, before, total = p, NONE, 0.0
+            log_normaliser = 0.0 if parameters.weighting == ODDS else _log_normaliser(rows, used, p)
+            for row in range(used):
+                total += rows.scores[row, p]
         row, left = 0, uniform(rolled, p) * total
-        while row < used - 1 and left >= rows.scores[row, p]:
-            left -= rows.scores[row, p]
+        while row < used - 1 and left >= rows.scores[row, column]:
+            left -= rows.scores[row, column]
             row += 1
-        choice = particles.window[place, p]
-        choice.cluster, choice.growth = rows.slots[row], rows.growth[row, p]
-        choice.share = rows.scores[row, p] / total if total > 0 else 0.0
-        choice.rival = _rival(rows, used, row, p) if parameters.merge else NONE
-        gains[p] = _log_gain(parameters.weighting, rows.log_prior[row, p] - gains[p], rows.log_text[row, p])
+        if row == before:
+            choices[p], gains[p] = choices[p - 1], gains[p - 1]
+        else:
+            choice, before = choices[p], row
+            choice.cluster, choice.growth = rows.slots[row], rows.growth[row, column]
+            choice.share = rows.scores[row, column] / total if total > 0 else 0.0
+            choice.rival = _rival(rows, used, row, column) if parameters.merge else NONE
+            log_prior = rows.log_prior[row, column] - log_normaliser
+            gains[p] = _log_gain(parameters.weighting, log_prior, rows.log_text[row, column])
+            differ |= choice.cluster != choices[0].cluster
         if particles.weights[p] > 0:
             best = max(best, gains[p])
     for p in range(len(gains)):
-        particles.weights[p] *= math.exp(min(gains[p] - best, 0.0))
+        if gains[p] < best:
+            particles.weights[p] *= math.exp(gains[p] - best)
     _normalise(particles.weights)
+    return differ
 
 
 @jit
@@ -169,11 +179,12 @@ def rename(particles: Particles, waiting: int, old: int, new: int) -> None:
 
 
 @jit
-def agree(parameters: Record, particles: Particles, keep: Array, slot: int, waiting: int, post: int) -> None:
+def agree(parameters: Record, particles: Particles, tally: Record, keep: Array, slot: int) -> None:
     """Drop the particles that put the oldest unsettled post elsewhere, and take it out of the window."""
-    for p in range(len(keep)):
-        keep[p] = particles.window[0, p].cluster == slot
-    replace(particles, keep, waiting, dice(parameters.seed, post, DISAGREE))
-    for place in range(waiting - 1):
+    waiting = tally.fed - tally.settled
+    if tally.split & 1:
         for p in range(len(keep)):
-            particles.window[place, p] = particles.window[place + 1, p]
+            keep[p] = particles.window[0, p].cluster == slot
+        replace(particles, keep, waiting, dice(parameters.seed, tally.settled, DISAGREE))
+    drop_first_row(particles.window, waiting)
+    tally.split >>= 1

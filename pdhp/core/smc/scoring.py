@@ -14,7 +14,7 @@ from pdhp.core.features import JOINING
 from pdhp.core.jit import jit
 from pdhp.core.smc import candidates
 from pdhp.core.state import background
-from pdhp.core.state.history import post_at, token_at
+from pdhp.core.state.history import place_of, post_at, token_at
 from pdhp.core.state.layout import NONE, NOW, Arrival, Record, Rows, State
 from pdhp.core.tuning import MEANING_WEIGHT, NEAR_COSINE
 
@@ -25,10 +25,12 @@ def _compare_with_window(state: State, arrival: Arrival, post: Record) -> int:
     open_to = 0 if state.parameters.candidates else NONE
     # One loop over all the window's words, of which few are shared.
     oldest, place = post_at(state.history, state.tally.settled), 0
-    for i in range(post.start - oldest.start):
-        if arrival.place_of[np.uint32(token_at(state.history, oldest, i).word)] != NONE:
-            while post_at(state.history, state.tally.settled + place + 1).start <= oldest.start + i:
+    end = oldest.length
+    for i in range(np.uint32(post.start - oldest.start)):
+        if place_of(arrival, token_at(state.history, oldest, i).word) != NONE:
+            while end <= i:
                 place += 1
+                end += post_at(state.history, state.tally.settled + place).length
             open_to |= 1 << place
     ours = state.meanings.window[meaning.ring(state.meanings, state.tally.fed - 1)]
     for place in range(state.tally.fed - 1 - state.tally.settled if len(ours) else 0):
@@ -51,9 +53,9 @@ def _note_waiting(state: State, arrival: Arrival, n: int, place: int) -> None:
     for i in range(other.length):
         token = token_at(state.history, other, i)
         length += token.count
-        if arrival.place_of[token.word] != NONE:
-            arrival.overlap[place, arrival.place_of[token.word], 0] = token.count
-            arrival.overlap[place, arrival.place_of[token.word], 1] = token.weight
+        v = place_of(arrival, token.word)
+        if v != NONE:
+            arrival.overlap[place, v, 0], arrival.overlap[place, v, 1] = token.count, token.weight
     arrival.lengths[place] = length
     hawkes.kappa(state.parameters, state.kernels, other.time, state.tally.now, arrival.excitation[place])
 
@@ -63,24 +65,29 @@ def _add_window(
     state: State, rows: Rows, arrival: Arrival, n: int, used: int, waiting: int, open_to: int
 ) -> int:
     """Give rows to the clusters of unsettled posts, and note which posts each particle has in each row."""
-    window = state.particles.window
-    for place in range(waiting):
+    window, split = state.particles.window, state.tally.split
+    particles, arrival.post.columns = window.shape[1], 1
+    for place in range(waiting if open_to else 0):
         if open_to >> place & 1:
-            for p in range(window.shape[1]):
-                if rows.row_of[window[place, p].cluster] == NONE:
+            for p in range(particles if split >> place & 1 else 1):
+                if candidates.row_of(rows, window[place, p].cluster) == NONE:
                     used = candidates.add_row(rows, used, window[place, p].cluster)
     for row in range(used):
-        for p in range(window.shape[1]):
+        for p in range(particles):
             rows.members[row, p] = 0
     for place in range(waiting):
-        needed = False
-        for p in range(window.shape[1]):
-            row = rows.row_of[np.uint32(window[place, p].cluster)]
+        # Where the particles agree, the first stands for them all.
+        needed, differ = False, split >> place & 1
+        for p in range(particles if differ else 1):
+            row = candidates.row_of(rows, window[place, p].cluster)
             if row != NONE:
-                rows.members[row, p] |= 1 << place
                 needed = True
+                for q in range(p, p + 1 if differ else particles):
+                    rows.members[row, q] |= 1 << place
         if needed:
             _note_waiting(state, arrival, n, place)
+            if differ:
+                arrival.post.columns = particles
     return used
 
 
@@ -90,14 +97,14 @@ def _score_row(
 ) -> None:
     """`intensity` is the trunk's."""
     parameters, slot, members = state.parameters, rows.slots[row], rows.members[row, p]
-    cluster, candidate, tally = state.clusters[slot], arrival.candidate, state.tally
+    cluster, candidate, tally = rows.totals[row], arrival.candidate, state.tally
     total, newest, place = cluster.tokens, cluster.newest, 0
     candidate.posts, candidate.squares = cluster.posts, cluster.squares
     for v in range(n):
         arrival.counts[v], arrival.sums[v] = rows.counts[row, v], rows.sums[row, v]
     while members >> place:
         if members >> place & 1:
-            intensity += hawkes.intensity(state.alphas.mean, slot, arrival.excitation[place])
+            intensity += hawkes.intensity(state.alphas, slot, arrival.excitation[place])
             total += arrival.lengths[place]
             newest = tally.settled + place
             candidate.posts += 1
@@ -135,8 +142,8 @@ def _score_rows(
 ) -> None:
     for row in range(used):
         hawkes.excitation(state, rows.slots[row], NOW, state.tally.now, arrival.kernel)
-        intensity = hawkes.intensity(state.alphas.mean, rows.slots[row], arrival.kernel)
-        for p in range(rows.members.shape[1]):
+        intensity = hawkes.intensity(state.alphas, rows.slots[row], arrival.kernel)
+        for p in range(arrival.post.columns):
             members, twin = rows.members[row, p], 0
             while rows.members[row, twin] != members:
                 twin += 1
@@ -158,31 +165,32 @@ def score(state: State, rows: Rows, arrival: Arrival, post: Record, original: in
     """
     waiting = state.tally.fed - 1 - state.tally.settled
     arrival.post.log_mass = log_mass = log_new_mass(state.parameters, state.tally.rate)
-    open_to, settled, counted = _compare_with_window(state, arrival, post), 0, 0
-    if original >= state.tally.settled:
-        open_to = 1 << (original - state.tally.settled)
-    elif original != NONE:
-        open_to, settled = 0, candidates.add_row(rows, 0, post_at(state.history, original).cluster)
-    elif state.parameters.candidates:
-        settled = candidates.best_few(state, rows, post)
+    settled = 0
+    if original == NONE and state.parameters.candidates:
+        settled = candidates.best_few(state, rows, arrival, post.length)
         if len(arrival.vector):
             settled = candidates.nearest_two(state, rows, settled, arrival.signs)
+    elif original == NONE:
+        settled = candidates.every_live(state, rows)
+    elif original < state.tally.settled:
+        settled = candidates.add_row(rows, 0, post_at(state.history, original).cluster)
+    if original == NONE:
+        open_to = _compare_with_window(state, arrival, post)
     else:
-        settled = counted = candidates.every_live(state, rows, post)
+        open_to = 0 if settled else 1 << (original - state.tally.settled)
     used = _add_window(state, rows, arrival, post.length, settled, waiting, open_to)
-    candidates.look_up_counts(state, rows, post, counted, used)
+    candidates.look_up_counts(state, rows, arrival, post.length, used)
     _score_rows(state, rows, arrival, post.length, settled, used, open_to)
 
     rows.slots[used] = post.cluster
-    for p in range(rows.members.shape[1]):
+    for p in range(arrival.post.columns):
         rows.log_prior[used, p], rows.log_text[used, p] = log_mass, 0.0 if original == NONE else -math.inf
         rows.growth[used, p] = arrival.post.squares
-    for row in range(used):
-        rows.row_of[rows.slots[row]] = NONE
+    candidates.clear(rows, used)
     if not post.repost:
         background.note_match(state.tally, arrival.post.matched)
     for v in range(post.length):
-        word = token_at(state.history, post, v).word
+        word = arrival.words[v].word
         state.lexicon.words[word].matches += arrival.post.matched and not post.repost
-        arrival.place_of[word] = NONE
+        arrival.heads[word & (len(arrival.heads) - 1)] = NONE
     return used + 1

@@ -1,9 +1,9 @@
 """Making the choice for the oldest waiting post final."""
 
 from pdhp.core.jit import jit
-from pdhp.core.smc import particles
+from pdhp.core.smc import particles, trunk
 from pdhp.core.state import index
-from pdhp.core.state.history import post_at, token_at
+from pdhp.core.state.history import is_lone, newest_of, post_at, token_at
 from pdhp.core.state.layout import NONE, Array, Findings, Record, State, Workspace
 
 
@@ -20,10 +20,20 @@ def slot_of(state: State, number: int, back: int) -> int:
 @jit
 def _overrule(state: State, slot: int) -> None:
     """Make every particle put the oldest unsettled post in `slot`, with the posts that followed it."""
-    kept = post_at(state.history, state.tally.settled).cluster
-    particles.rename(state.particles, state.tally.fed - state.tally.settled, kept, slot)
-    for choice in state.particles.window[0]:
-        choice.cluster = slot
+    tally, window = state.tally, state.particles.window
+    particles.rename(
+        state.particles, tally.fed - tally.settled, post_at(state.history, tally.settled).cluster, slot
+    )
+    for p in range(window.shape[1]):
+        left, window[0, p].cluster = window[0, p].cluster, slot
+        last = post_at(state.history, max(newest_of(state, left), tally.oldest)).time
+        for place in range(tally.fed - tally.settled):
+            # Without this post, the cluster that it leaves ends before these come.
+            if window[place, p].cluster == left and (
+                last < post_at(state.history, tally.settled + place).time - state.parameters.horizon
+            ):
+                window[place, p].cluster = slot
+    tally.split = (1 << 63) - 1
 
 
 @jit
@@ -62,8 +72,9 @@ def choose(state: State, work: Workspace, decision: Record, forced: bool) -> tup
     """Follow the heaviest particle, or the decision if it is `forced`.
 
     Returns the cluster, its rival, and the Σ W_cv² that the waiting posts expect it to have with this one.
+    The cluster is lone only if the post opens it and nothing else follows.
     """
-    number, waiting = state.tally.settled, state.tally.fed - state.tally.settled
+    number = state.tally.settled
     choice = state.particles.window[0, particles.heaviest(state.particles)]
     slot, rival, growth = choice.cluster, choice.rival, choice.growth
     work.output.outcomes[work.output.counts.outcomes].confidence = choice.share
@@ -71,7 +82,13 @@ def choose(state: State, work: Workspace, decision: Record, forced: bool) -> tup
     if recorded != slot and recorded != NONE:
         slot, growth = recorded, NONE
         _overrule(state, slot)
-    particles.agree(state.parameters, state.particles, work.arrival.keep, slot, waiting, number)
-    cluster = state.clusters[slot]
-    decision.cluster = number - cluster.newest if cluster.size else 0
-    return slot, rival, cluster.squares + growth
+    particles.agree(state.parameters, state.particles, state.tally, work.arrival.keep, slot)
+    newest = newest_of(state, slot)
+    decision.cluster = 0 if newest == NONE else number - newest
+    if is_lone(slot):
+        if not (
+            decision.cluster or decision.partner or decision.renewed or decision.trending or growth == NONE
+        ):
+            return slot, rival, growth
+        slot = trunk.give_slot(state, work.arrival, slot)
+    return slot, rival, state.clusters[slot].squares + growth

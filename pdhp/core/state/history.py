@@ -5,36 +5,96 @@ import math
 import numpy as np
 
 from pdhp.core.jit import jit
-from pdhp.core.prefetch import prefetch
 from pdhp.core.state import background
-from pdhp.core.state.layout import HOUR, NONE, Array, Arrival, History, Record, State
+from pdhp.core.state.layout import HOUR, LONE, NONE, Array, Arrival, History, Record, State
 from pdhp.core.traits import ARTICLE, OWN_TEXT
 from pdhp.core.tuning import BACKGROUND_WORDS, EXTRA_WEIGHT, RATE_HOURS, SOURCE_POSTS, UNIT
+
+# The horizon never holds LONE posts, so the low bits of a number tell them apart.
+_LOW = LONE - 1
+
+
+@jit
+def lone(number: int) -> int:
+    """The cluster that is this post alone."""
+    return LONE | number & _LOW
+
+
+@jit
+def is_lone(cluster: int) -> bool:
+    return cluster >= LONE
+
+
+@jit
+def is_among(cluster: int, first: int, end: int) -> bool:
+    """Whether a lone cluster's post has a number from `first` to before `end`."""
+    return (cluster - first) & _LOW < end - first
+
+
+@jit
+def number_of(history: History, cluster: int) -> int:
+    """Of a lone cluster's post."""
+    return int(history.first.post + ((cluster - history.first.post) & _LOW))
+
+
+@jit
+def place_in(history: History, number: int) -> np.uint64:
+    # An unsigned index is not checked for counting from the end.
+    return np.uint64((number - history.first.post) & _LOW)
 
 
 @jit
 def post_at(history: History, number: int) -> Record:
-    # An unsigned index is not checked for counting from the end.
-    return history.posts[np.uint64(number - history.first.post)]
+    """A lone cluster will do for its post's number."""
+    return history.posts[place_in(history, number)]
 
 
 @jit
 def token_at(history: History, post: Record, place: int) -> Record:
-    return history.tokens[np.uint64(post.start + place - history.first.token)]
+    return history.tokens[np.uint64(np.uint32(post.start - history.first.token) + place)]
 
 
 @jit
-def _append(state: State, post: Record, spelling: int, place_of: Array) -> None:
+def follow(history: History, number: int, previous: int) -> None:
+    """Note which post of its cluster came before this one."""
+    post_at(history, number).back = min(number - previous, LONE)
+
+
+@jit
+def newest_of(state: State, cluster: int) -> int:
+    """Its last settled post, or NONE if it has yet to open or is no more."""
+    if not is_lone(cluster):
+        return int(state.clusters[cluster].newest) if state.clusters[cluster].size else NONE
+    if is_among(cluster, state.tally.oldest, state.tally.settled) and is_lone(
+        post_at(state.history, cluster).cluster
+    ):
+        return number_of(state.history, cluster)
+    return NONE
+
+
+@jit
+def place_of(arrival: Arrival, word: int) -> int:
+    """Among the arriving post's distinct words, or NONE."""
+    place = int(arrival.heads[np.uint64(word & (len(arrival.heads) - 1))])
+    while place != NONE and arrival.words[place].word != word:
+        place = arrival.words[place].chain
+    return place
+
+
+@jit
+def _append(state: State, arrival: Arrival, post: Record, spelling: int) -> None:
     """Count a word, in the post and in the background."""
     stem = state.lexicon.words[spelling].stem
-    if place_of[stem] == NONE:
-        place_of[stem] = post.length
-        token = token_at(state.history, post, post.length)
+    place = place_of(arrival, stem)
+    if place == NONE:
+        place, bucket = post.length, stem & (len(arrival.heads) - 1)
+        token, ours = token_at(state.history, post, place), arrival.words[place]
         token.word, token.count = stem, 0
+        ours.word, ours.chain, arrival.heads[bucket] = stem, arrival.heads[bucket], place
         post.length += 1
     elif not state.parameters.repeats:
         return
-    token_at(state.history, post, place_of[stem]).count += 1
+    token_at(state.history, post, place).count += 1
     background.count(state.lexicon.words[stem], state.tally, spelling)
 
 
@@ -99,14 +159,12 @@ def record(state: State, arrival: Arrival, given: Record, tokens: Array) -> Reco
     post.traits, post.site, post.forum = _sources(tally, given)
     ours.traits, ours.site, ours.forum = post.traits, post.site, post.forum
     for i in range(len(tokens)):
-        prefetch(state.lexicon.words, tokens[i])
-    for i in range(len(tokens)):
-        _append(state, post, tokens[i], arrival.place_of)
+        _append(state, arrival, post, tokens[i])
         if i < len(tokens) - given.extras:
             ours.title = post.length
     _weigh(state, arrival, post, given.forum)
     ours.eventfulness, ours.dominance = background.eventfulness(tally), tally.dominance
     ours.variety, ours.noise, ours.matched = 1 - tally.one_forum, tally.noise, False
-    tally.tokens += post.length
+    tally.tokens, tally.longest = tally.tokens + post.length, max(tally.longest, post.length)
     tally.fed += 1
     return post

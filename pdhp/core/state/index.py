@@ -1,9 +1,12 @@
-"""The counts N_cv and weights W_cv of settled posts. A word's postings are listed latest first."""
+"""The counts N_cv and weights W_cv of the settled posts of the clusters that have a slot."""
 
 import numpy as np
 
 from pdhp.core.jit import entry, jit
+from pdhp.core.state import listings
 from pdhp.core.state.layout import NONE, TOP_WORDS, Array, Index, Record
+
+UNFILLED = -2  # in the first bucket of a new table
 
 
 @jit
@@ -46,16 +49,6 @@ def _chain(index: Index, at: int) -> None:
 
 
 @jit
-def _unlink_from_word(index: Index, posting: Record) -> None:
-    if posting.newer == NONE:
-        index.words[posting.word].posting = posting.older
-    else:
-        index.postings[posting.newer].older = posting.older
-    if posting.older != NONE:
-        index.postings[posting.older].newer = posting.newer
-
-
-@jit
 def _create(index: Index, tally: Record, cluster: Record, word: int, slot: int) -> int:
     at: int = tally.free_posting
     if at == NONE:
@@ -83,19 +76,13 @@ def _change(cluster: Record, posting: Record, count: int, weight: int) -> None:
 
 
 @jit
-def add(index: Index, tally: Record, cluster: Record, slot: int, word: int, count: int, weight: int) -> None:
+def add(index: Index, tally: Record, cluster: Record, slot: int, word: int, count: int, weight: int) -> int:
+    """Returns the word's listing, which is the caller's to place."""
     at = find(index, chain_of(index, word, slot), word, slot)
-    if at == NONE:
-        at = _create(index, tally, cluster, word, slot)
-    else:
-        _unlink_from_word(index, index.postings[at])
-    posting = index.postings[at]
+    posting = posting_at(index, _create(index, tally, cluster, word, slot) if at == NONE else at)
     _change(cluster, posting, count, weight)
-    posting.newer = NONE
-    posting.older = index.words[word].posting
-    if posting.older != NONE:
-        index.postings[posting.older].newer = at
-    index.words[word].posting = at
+    tally.widest = max(tally.widest, cluster.tokens)
+    return listings.listing(slot, posting.weight)
 
 
 @jit
@@ -103,7 +90,7 @@ def _free(index: Index, tally: Record, at: int) -> None:
     """Of a posting that its cluster no longer lists."""
     postings = index.postings
     posting = postings[at]
-    _unlink_from_word(index, posting)
+    listings.amend(index, posting.word, posting.cluster, NONE)
     bucket = _bucket(index, posting.word, posting.cluster)
     link = index.buckets[bucket]
     if link == at:
@@ -142,7 +129,8 @@ def halve(index: Index, tally: Record, cluster: Record) -> None:
         lost = (posting.count + 1) // 2
         _change(cluster, posting, -lost, -(posting.weight * lost // posting.count))
         if posting.count:
-            before = at
+            before, slot = at, posting.cluster
+            listings.amend(index, posting.word, slot, listings.listing(slot, posting.weight))
         else:
             if before == NONE:
                 cluster.posting = posting.after
@@ -152,9 +140,13 @@ def halve(index: Index, tally: Record, cluster: Record) -> None:
         at = posting.after
 
 
-@entry
+@jit
 def rehash(index: Index, tally: Record) -> None:
-    """Fill empty buckets, and list the free postings."""
+    """Fill new buckets, and list the free postings."""
+    if index.buckets[0] != UNFILLED:
+        return
+    for bucket in range(len(index.buckets)):
+        index.buckets[bucket] = NONE
     tally.free_posting = NONE
     for at in range(tally.postings):
         if index.postings[at].count > 0:
@@ -165,10 +157,18 @@ def rehash(index: Index, tally: Record) -> None:
 
 
 @entry
-def mark_used(clusters: Array, tokens: Array, words: Array, used: Array) -> None:
+def mark_unused(index: Index, tally: Record, clusters: Array, tokens: Array, unused: Array) -> None:
+    """The stems that no count, post or cluster refers to, and their spellings."""
+    words = index.words
+    for number in range(tally.words):
+        unused[number] = words[number].count == 0
     for token in tokens:
-        used[token.word] = True
+        unused[token.word] = False
+    for at in range(tally.postings):
+        unused[index.postings[at].word] &= index.postings[at].count == 0
     for cluster in clusters:
         for rank in range(TOP_WORDS if cluster.size else 0):
             if cluster.words[rank] != NONE:
-                used[words[cluster.words[rank]].stem] = True
+                unused[words[cluster.words[rank]].stem] = False
+    for number in range(tally.words):
+        unused[number] = unused[words[number].stem]

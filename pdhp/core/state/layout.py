@@ -2,6 +2,9 @@
 
 Posts are numbered in order of arrival. Those below `tally.settled` are the trunk, which all particles share;
 the others are the window, where each particle has its own choice. Times are in hours.
+
+Most clusters never get a second post. Such a lone one is nothing but its post, and goes by LONE plus the low
+bits of that post's number. Any other has a slot: a row of `clusters` and of the arrays beside it.
 """
 
 from typing import Any, NamedTuple, TypeAlias
@@ -17,6 +20,7 @@ Record: TypeAlias = Any
 
 HOUR = 3600.0
 NONE = -1
+LONE = 1 << 30
 TOP_WORDS = 8
 
 OPENED, UPDATED, TRENDING, MERGED, ENDED = range(5)
@@ -35,7 +39,11 @@ TALLY = _record(
     settled="i8",
     reviewed="i8",  # posts below this have been counted in an event
     oldest="i8",  # the first post still inside the horizon
+    joinable="i8",  # the first inside the horizon of the newest
+    split="i8",  # a bit for each place in the window where the particles may differ
     tokens="i8",  # written so far
+    longest="i8",  # the most distinct words that a post has had
+    widest="i8",  # and the most words that a slot has
     now="f8",
     rate="f8",  # of the stream, per hour
     background="i8",  # words counted in it
@@ -62,16 +70,16 @@ TALLY = _record(
     postings="i8",  # ever used
     free_posting="i8",
     live_postings="i8",
+    listings="i8",  # handed out to words
 )
 
 POST = _record(
     _PACKED,
     time="f8",
-    start="i8",  # the number of its first token
-    previous="i8",  # the post before it in its cluster
     keys=("i8", 3),  # see `reposts`
-    chains=("i8", 3),
-    cluster="i4",  # its slot; while unsettled, the slot kept for the cluster that it may open
+    start="u4",  # the low bits of the number of its first token
+    back="i4",  # how many posts back the one before it in its cluster is
+    cluster="i4",  # while unsettled, the one that it may open
     length="i2",  # its distinct words
     site="u2",  # hashes of its link's domain and of its subreddit, or 0
     forum="u2",
@@ -86,13 +94,15 @@ WORD = _record(
     stem="i4",
     count="i4",  # in the background
     matches="i4",  # posts with it that closely matched a story
-    posting="i4",  # the most recently used
+    start="i4",  # of its `listings`
     spelling="i4",  # the usual one, by majority vote
     votes="i4",
     usual="f4",  # its share of the language
     surprise="f4",  # the information of that share
-    number="i4",  # whether it begins with a digit
     heat="f4",  # see `background`
+    number="u1",  # whether it begins with a digit
+    listed="u1",  # how many listings it has
+    room="u1",  # and has room for
 )
 
 POSTING = _record(
@@ -100,8 +110,6 @@ POSTING = _record(
     cluster="i4",
     count="i4",  # N_cv
     weight="i4",  # W_cv, the sum of its weights in the cluster's posts
-    newer="i4",  # neighbours among the word's postings
-    older="i4",
     after="i4",  # the next of the cluster's postings
     chain="i4",  # next in the hash bucket, or in the free list
 )
@@ -125,7 +133,7 @@ CLUSTER = _record(
 )
 
 CHOICE = _record(
-    cluster="i4",  # a slot
+    cluster="i4",
     rival="i4",  # the next best cluster, unless it was far less likely than a new one
     share="f8",  # of this choice in prior × text
     growth="i8",  # what it added to the cluster's Σ_v W_cv²
@@ -137,21 +145,16 @@ OUTCOME = _record(name="i8", confidence="f8", headline="i8")
 # Only format 1 has `renewed`: the cluster ended, and the post opened the next in its place.
 DECISION = _record(cluster="<i4", partner="<i4", renewed="<i2", trending="<i2")
 
-# A forecast as of `moment`, which is NaN if there is none. `ranges` has, for each horizon, the median and the
-# bounds. `signs` is what those were worked out from, and the last two are spare.
-_OUTLOOK = {
-    "moment": "f8", "ranges": ("i4", (3, 3)), "signs": ("f4", 6),
-    "weights": ("f4", _ECHOES), "echoes": ("f4", _ECHOES),
-}  # fmt: skip
-OUTLOOK = _record(**_OUTLOOK)
-
+# Its forecast is as of `moment`, which is NaN if there is none. `ranges` has, for each horizon, the median
+# and the bounds. `signs` is what those were worked out from, and the last two are spare.
 EVENT = _record(
     kind="i8", after="i8", name="i8", into="i8", size="i8", reposts="i8", headline="i8",
-    intensity="f8", first="f8", last="f8", words=("i4", TOP_WORDS), **_OUTLOOK,
+    intensity="f8", first="f8", last="f8", words=("i4", TOP_WORDS),
+    moment="f8", ranges=("i4", (3, 3)), signs=("f4", 6), weights=("f4", _ECHOES), echoes=("f4", _ECHOES),
 )  # fmt: skip
 
-
-FIRST = _record(post="i8", token="i8")  # the numbers of those at place 0
+# The numbers of the post and the token at place 0. For the others see `reposts`.
+FIRST = _record(post="i8", token="i8", keyed="i8", mask="i8")
 
 
 class History(NamedTuple):
@@ -160,13 +163,14 @@ class History(NamedTuple):
     first: Record
     posts: Array
     tokens: Array
-    buckets: Array  # see `reposts`
+    cells: Array  # see `reposts`
 
 
 class Index(NamedTuple):
-    """Word counts, reached by word, by cluster or by both."""
+    """The words, the clusters that last used each, and the word counts of those that have a slot."""
 
     words: Array
+    listings: Array
     postings: Array
     buckets: Array
 
@@ -228,10 +232,13 @@ class Incoming(NamedTuple):
 class Rows(NamedTuple):
     """The clusters that the arriving post is scored against, one to a row."""
 
-    row_of: Array  # [slot], NONE outside a call
-    slots: Array  # [row]
-    rough: Array  # [row]
-    reached: Array  # [word of the post, depth]: postings, then NONE
+    heads: Array  # a hash table of the rows by cluster, NONE outside a call
+    chains: Array  # [row]: the next in its bucket
+    slots: Array  # [row]: its cluster
+    products: Array  # [row]: Σ_v w_v W_cv over the words that list the cluster
+    amounts: Array  # [row]: of its first listing
+    ranks: Array  # [row]
+    totals: Array  # [row]: of the cluster in the trunk
     counts: Array  # [row, word of the post]: N_cv in the trunk
     sums: Array  # [row, word of the post]: W_cv there
     members: Array  # [row, particle]: a bit for each place in the window that is in the cluster
@@ -242,12 +249,16 @@ class Rows(NamedTuple):
     last_prior: Array  # [row, 2]: a log prior and its exponential, under the particle before
 
 
+TOTALS = _record(posts="i8", tokens="i8", squares="i8", newest="i8")
 # The arriving post, each of its words, and the cluster being scored. `title` counts its title's words.
+# `columns` is 1 where all particles share the scores of the first.
 ARRIVING = _record(
-    title="i8", squares="i8", length="f8", traits="i8", site="i8", forum="i8",
+    title="i8", columns="i8", squares="i8", length="f8", traits="i8", site="i8", forum="i8",
     eventfulness="f8", dominance="f8", variety="f8", noise="f8", log_mass="f8", matched="?",
 )  # fmt: skip
-OWN_WORD = _record(weight="i8", count="i8", information="f8", surprise="f8", storied="f8", number="f8")
+OWN_WORD = _record(
+    word="i4", chain="i4", weight="i8", count="i8", information="f8", surprise="f8", storied="f8", number="f8"
+)
 CANDIDATE = _record(
     posts="i8", squares="i8", traits="i8", site="i8", forum="i8", cosine="f8", shared="f8", meaning="f8"
 )
@@ -268,7 +279,7 @@ class Arrival(NamedTuple):
     post: Record
     candidate: Record
     notes: Notes
-    place_of: Array  # [word]: its place among the post's distinct words, NONE outside a call
+    heads: Array  # a hash table of the places of the post's distinct words, NONE outside a call
     words: Array  # [word of the post]
     repeats: Array  # [word of the post]: n_v
     shares: Array  # [word of the post]: p_v
@@ -281,6 +292,7 @@ class Arrival(NamedTuple):
     sample: Array  # [sample]: spare
     vector: Array  # [dimension]: spare
     signs: Array  # spare
+    sketch: Array  # [1]: a spare cluster
     gains: Array  # [particle]: log of what its weight is multiplied by
     keep: Array  # [particle]: whether it survives
 
@@ -303,7 +315,17 @@ class Profiles(NamedTuple):
     sources: Array  # [recent post]
 
 
-COUNTS = _record(outcomes="i8", events="i8", merges="i8", forced="i8")
+COUNTS = _record(
+    outcomes="i8",
+    events="i8",
+    merges="i8",
+    forced="i8",
+    arrived="i8",  # of the posts of the batch
+    wanted="i8",  # whether the caller wants other events than merges
+    slots="i8",  # the lengths that these tables must have for the sampler to go on
+    postings="i8",
+    listings="i8",
+)
 
 
 class Workspace(NamedTuple):

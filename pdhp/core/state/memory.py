@@ -1,4 +1,4 @@
-"""Building a model's arrays, and growing them before the compiled code runs."""
+"""Building a model's arrays, and growing them between calls of the compiled code."""
 
 import math
 from functools import lru_cache
@@ -7,19 +7,25 @@ from typing import Any
 import numpy as np
 
 from pdhp.core.equations import hawkes
-from pdhp.core.state import layout
-from pdhp.core.state.index import mark_used, rehash
+from pdhp.core.state import layout, listings
+from pdhp.core.state.index import UNFILLED, mark_unused
 from pdhp.core.state.layout import NONE, Array, Record, State
 from pdhp.core.state.parameters import parameters
-from pdhp.core.stories import reposts
 from pdhp.core.tuning import START_NOISE
 from pdhp.errors import UserError
 from pdhp.settings import Settings
 
 # Past this, a sparse hash table would cost more memory than it saves time.
 _SPARE_BUCKETS = 1 << 21
-# An array's spare room is an eighth, until that passes a thirty-second plus this many rows.
+# An array's spare room is a half, until that passes a thirty-second plus this many rows.
 _FEW_ROWS = 1 << 14
+# What a new model has room for, which is all that most models of a quiet stream need.
+_START_SLOTS, _START_LISTINGS = 2, 512
+# So few listings are not worth repacking.
+_FEW_LISTINGS = 1 << 10
+# The table of reposts has between these numbers of cells to a post. With fewer it is filled afresh too often.
+_LEAST_CELLS, _MOST_CELLS = 5, 7
+_LOW_BITS = (1 << 32) - 1
 
 
 def blank(dtype: np.dtype[Any], **values: float) -> Record:
@@ -36,7 +42,7 @@ def _kernels(settings: Settings, kind: int) -> layout.Kernels:
     return layout.Kernels(
         means=np.array(means, float),
         deviations=np.array(settings.kernel_deviations, float),
-        sums=np.zeros((0, views, count, terms)),
+        sums=np.zeros((_START_SLOTS, views, count, terms)),
         anchors=np.full((views, count), -math.inf),
         powers=np.zeros((views, count, terms)),
         oldest=np.zeros(views, np.int64),
@@ -44,8 +50,8 @@ def _kernels(settings: Settings, kind: int) -> layout.Kernels:
 
 
 @lru_cache(maxsize=32)
-def constants(settings: Settings) -> tuple[Record, Array, Array]:
-    """What never changes, and so is shared by all models with these settings."""
+def constants(settings: Settings) -> tuple[Record, layout.Kernels, layout.Alphas]:
+    """As a model starts. What never changes is shared by all with these settings, and the rest copied."""
     record = parameters(settings)
     kernels, file = _kernels(settings, record["kernel"]), hawkes.FILES[record["kernel"]]
     count = len(kernels.means)
@@ -55,7 +61,15 @@ def constants(settings: Settings) -> tuple[Record, Array, Array]:
     if not np.isfinite(samples).all():
         raise UserError(f"alpha0 = {settings.alpha0} is too small to draw samples from")
     integrals = [file.integral(kernels, k) if hasattr(file, "integral") else 1.0 for k in range(count)]
-    return record, np.ascontiguousarray(samples.T), (samples * integrals).sum(axis=1)
+    by_kernel = np.ascontiguousarray(samples.T)
+    alphas = layout.Alphas(
+        mean=np.zeros((_START_SLOTS, count)),
+        evidence=np.zeros((_START_SLOTS, len(samples) or count)),
+        prior=by_kernel.mean(axis=1) if len(samples) else np.full(count, 1 / count),
+        samples=by_kernel,
+        integrals=(samples * integrals).sum(axis=1),
+    )
+    return record, kernels, alphas
 
 
 def meanings(centre: Array, slots: int, lag: int) -> layout.Meanings:
@@ -69,8 +83,8 @@ def meanings(centre: Array, slots: int, lag: int) -> layout.Meanings:
 
 def empty_state(settings: Settings, centre: Array | None = None) -> State:
     """`centre` is the mean of the embedding model's vectors, if there is one."""
-    record, samples, integrals = constants(settings)
-    count, window = len(samples), (settings.lag + 1, settings.particles)
+    record, kernels, alphas = constants(settings)
+    window = settings.lag + 1, settings.particles
     return State(
         record,
         blank(
@@ -80,23 +94,22 @@ def empty_state(settings: Settings, centre: Array | None = None) -> State:
             now=-math.inf,
             noise=0 if centre is None else START_NOISE,
         ),
-        np.zeros(0, layout.CLUSTER),
+        np.zeros(_START_SLOTS, layout.CLUSTER),
         layout.History(
-            blank(layout.FIRST), np.zeros(0, layout.POST), np.zeros(0, layout.TOKEN), np.zeros(0, np.int64)
+            blank(layout.FIRST), np.zeros(0, layout.POST), np.zeros(0, layout.TOKEN), np.zeros(0, np.uint32)
         ),
-        layout.Index(np.zeros(0, layout.WORD), np.zeros(0, layout.POSTING), np.zeros(0, np.int32)),
-        _kernels(settings, record["kernel"]),
-        layout.Alphas(
-            np.zeros((0, count)),
-            np.zeros((0, len(integrals) or count)),
-            samples.mean(axis=1) if len(integrals) else np.full(count, 1 / count),
-            samples,
-            integrals,
+        layout.Index(
+            np.zeros(0, layout.WORD),
+            np.zeros(_START_LISTINGS, np.int64),
+            np.zeros(0, layout.POSTING),
+            buckets(0),
         ),
+        layout.Kernels(*kernels[:2], *map(np.ndarray.copy, kernels[2:])),
+        layout.Alphas(alphas.mean.copy(), alphas.evidence.copy(), *alphas[2:]),
         layout.Particles(
             np.full(settings.particles, 1 / settings.particles), np.zeros(window, layout.CHOICE)
         ),
-        meanings(np.zeros(0) if centre is None else centre, 0, settings.lag),
+        meanings(np.zeros(0) if centre is None else centre, _START_SLOTS, settings.lag),
     )
 
 
@@ -104,14 +117,15 @@ def power_of_two(needed: int) -> int:
     return 1 << max(needed - 1, 0).bit_length()
 
 
-def grow(array: Array, needed: int) -> None:
-    """Make room for `needed` rows, and some more so that growing is rare.
+def roomy(needed: int) -> int:
+    """With some more, so that growing is rare."""
+    return needed + min(needed // 2, 64 + needed // 8, _FEW_ROWS + needed // 32)
 
-    In place, so a large array is never held twice. No view of it may outlive this call.
-    """
-    spare = min(needed // 8, _FEW_ROWS + needed // 32)
-    if len(array) < needed + spare // 2:
-        array.resize((needed + spare, *array.shape[1:]), refcheck=False)
+
+def grow(array: Array, needed: int) -> None:
+    """In place, so a large array is never held twice. No view of it may outlive this call."""
+    if 2 * len(array) < needed + (rows := roomy(needed)):
+        array.resize((rows, *array.shape[1:]), refcheck=False)
 
 
 def _slide(array: Array, first: int, start: int, end: int, more: int) -> int:
@@ -121,8 +135,9 @@ def _slide(array: Array, first: int, start: int, end: int, more: int) -> int:
     """
     if end + more - first <= len(array):
         return first
-    raw, size = array.view(np.uint8), array.itemsize
-    raw[: (end - start) * size] = raw[(start - first) * size : (end - first) * size]
+    if start > first:
+        raw, size = array.view(np.uint8), array.itemsize
+        raw[: (end - start) * size] = raw[(start - first) * size : (end - first) * size]
     grow(array, end - start + more)
     return start
 
@@ -133,63 +148,80 @@ def live_posts(state: State) -> Array:
     return state.history.posts[state.tally["oldest"] - first : state.tally["fed"] - first]
 
 
-def first_token(state: State, post: int) -> int:
-    """The number of a post's first word."""
-    if post == state.tally["fed"]:
-        return int(state.tally["tokens"])
-    return int(state.history.posts["start"][post - state.history.first["post"]])
+def _oldest_token(state: State) -> int:
+    """The number of the first word inside the horizon."""
+    tally, end = state.tally, int(state.tally["tokens"])
+    if tally["oldest"] == tally["fed"]:
+        return end
+    start = int(state.history.posts[tally["oldest"] - state.history.first["post"]]["start"])
+    return end - ((end - start) & _LOW_BITS)
 
 
 def live_tokens(state: State) -> Array:
     first = state.history.first["token"]
-    return state.history.tokens[
-        first_token(state, state.tally["oldest"]) - first : state.tally["tokens"] - first
-    ]
+    return state.history.tokens[_oldest_token(state) - first : state.tally["tokens"] - first]
 
 
-def rehashed(state: State) -> State:
-    """With hash tables that fit the postings and the posts."""
-    lexicon, history = state.lexicon, state.history
-    # Most words looked up in a cluster are not in it, which an empty bucket tells at once.
-    postings = len(lexicon.postings)
-    if (buckets := power_of_two(min(2 * postings, _SPARE_BUCKETS + postings // 2))) > len(lexicon.buckets):
-        lexicon = lexicon._replace(buckets=np.full(buckets, NONE, np.int32))
-        rehash(lexicon, state.tally)
-    if 2 * len(history.posts) > len(history.buckets) or not len(history.buckets):
-        history = history._replace(buckets=np.full(power_of_two(2 * len(history.posts)), NONE))
-        reposts.rehash(history, state.tally)
-    return state._replace(lexicon=lexicon, history=history)
+def buckets(postings: int) -> Array:
+    """Most words looked up in a cluster are not in it, which an empty bucket tells at once."""
+    table = np.empty(_bucket_count(postings), np.int32)
+    table[0] = UNFILLED
+    return table
+
+
+def _bucket_count(postings: int) -> int:
+    return power_of_two(min(2 * postings, _SPARE_BUCKETS + postings // 2))
 
 
 def with_room(state: State, posts: int, tokens: int) -> tuple[State, int, int]:
     """A state that can take this many more posts and tokens. Also returns how many of each it can take."""
-    tally = dict(zip(layout.TALLY.names or (), state.tally.item(), strict=True))
-    history, (post_0, token_0) = state.history, state.history.first.item()
-    slots = tally["live"] + tally["fed"] - tally["settled"]
-    postings = tally["live_postings"] + tally["tokens"] - first_token(state, tally["settled"])
-    token_0 = _slide(history.tokens, token_0, first_token(state, tally["oldest"]), tally["tokens"], tokens)
-    post_0 = _slide(history.posts, post_0, tally["oldest"], tally["fed"], posts)
-    history.first["post"], history.first["token"] = post_0, token_0
-    grow(state.lexicon.postings, postings + tokens)
-    for by_slot in (
-        state.clusters,
-        state.kernels.sums,
-        state.alphas.mean,
-        state.alphas.evidence,
-        state.meanings.sums,
-        state.meanings.signs,
-    ):
-        grow(by_slot, slots + posts)
-    return (
-        rehashed(state),
-        min(len(history.posts) + post_0 - tally["fed"], len(state.clusters) - slots),
-        min(len(history.tokens) + token_0 - tally["tokens"], len(state.lexicon.postings) - postings),
-    )
+    history, tally = state.history, state.tally
+    first, fed, written = history.first, int(tally["fed"]), int(tally["tokens"])
+    token_0 = _slide(history.tokens, int(first["token"]), _oldest_token(state), written, tokens)
+    post_0 = _slide(history.posts, int(first["post"]), int(tally["oldest"]), fed, posts)
+    first["post"], first["token"] = post_0, token_0
+    if len(history.cells) < _LEAST_CELLS * len(history.posts):
+        first["mask"] = 0
+        cells = np.empty(_MOST_CELLS * len(history.posts), np.uint32)
+        state = state._replace(history=history._replace(cells=cells))
+    return state, len(history.posts) + post_0 - fed, len(history.tokens) + token_0 - written
+
+
+def _repacked(state: State, more: int) -> Array:
+    """The listings without their gaps, and with room for `more`."""
+    # Zeros take no memory until they are written to. Repacking goes through all words, so it is made rare.
+    spare = more + min(int(state.tally["words"]) * 2, (1 << 19) + len(state.lexicon.listings) // 8)
+    target = np.zeros(state.tally["listings"] + spare, np.int64)
+    listings.repack(state.lexicon, state.tally, target)
+    return target[: state.tally["listings"] + spare]
+
+
+def with_tables(state: State, slots: int, postings: int, listed: int) -> State:
+    """A state whose tables have at least these lengths, as `room` asks."""
+    words, pool, counts, table = state.lexicon
+    if slots > len(state.clusters):
+        vectors, rows = state.meanings, roomy(slots)
+        for by_slot in state.clusters, state.kernels.sums, *state.alphas[:2], vectors.sums, vectors.signs:
+            by_slot.resize((rows, *by_slot.shape[1:]), refcheck=False)
+    if postings > len(counts):
+        grow(counts, postings)
+        if _bucket_count(len(counts)) > len(table):
+            table = buckets(len(counts))
+    if listed > len(pool):
+        if len(pool) > _FEW_LISTINGS:
+            pool = _repacked(state, listed - int(state.tally["listings"]))
+        else:
+            pool = np.concatenate([pool, np.zeros(roomy(listed) - len(pool), np.int64)])
+    return state._replace(lexicon=layout.Index(words, pool, counts, table))
+
+
+def repacked(state: State) -> State:
+    """Without gaps among the listings, or those of clusters that have ended."""
+    return state._replace(lexicon=state.lexicon._replace(listings=_repacked(state, 0)))
 
 
 def unused_words(state: State) -> Array:
     """The numbers of the stems that no count, post or cluster refers to, and of their spellings."""
-    words = state.lexicon.words[: state.tally["words"]]
-    used = (words["count"] > 0) | (words["posting"] != NONE)
-    mark_used(state.clusters, live_tokens(state), words, used)
-    return np.flatnonzero(~used[words["stem"]])
+    unused = np.empty(state.tally["words"], bool)
+    mark_unused(state.lexicon, state.tally, state.clusters, live_tokens(state), unused)
+    return unused.nonzero()[0]

@@ -36,6 +36,8 @@ def _values(settings: Settings) -> dict[str, Any]:
             "seed": np.uint64(settings.seed),
             "kernel": kernel,
             "keeps_sums": hasattr(hawkes.FILES[kernel], "excitation"),
+            # A lone post's intensity must follow from its time alone.
+            "spares_slots": not settings.samples and not hasattr(hawkes.FILES[kernel], "advance"),
             "reach": math.inf if getattr(hawkes.FILES[kernel], "ENDLESS", False) else settings.horizon,
             "decay": kinds.number(settings.decay, kinds.Decay),
             "text": words,

@@ -11,22 +11,30 @@ from pdhp.core.state.memory import blank, power_of_two
 from pdhp.core.tuning import REACH, RECENT_POSTS
 from pdhp.settings import Settings
 
+# Of a table that a post fills and empties: so many that few collide, and so few that they stay in the cache.
+_BUCKETS = 1 << 12
+
 
 def _workspace(
-    settings: Settings, kernels: int, dimensions: int, slots: int, words: int, posts: int, length: int
+    settings: Settings, kernels: int, dimensions: int, clusters: int, words: int, posts: int, length: int
 ) -> Workspace:
     particles, window = settings.particles, settings.lag + 1
-    rows = 1 + (min(slots, settings.candidates + 2 + window * particles) if settings.candidates else slots)
+    rows = 1 + min(
+        clusters, settings.candidates + 2 + window * particles if settings.candidates else clusters
+    )
     found = max(rows, REACH * length)
     settled = posts + window
     # A cluster may be reviewed and ended. A post may end one, open one, merge two, update it and be reviewed.
-    events = 2 * slots + 5 * settled
+    events = 2 * clusters + 5 * settled
     return Workspace(
         layout.Rows(
-            row_of=np.full(slots, NONE, np.int32),
+            heads=np.full(max(power_of_two(rows), _BUCKETS), NONE, np.int32),
+            chains=np.empty(found, np.int32),
             slots=np.empty(found, np.int64),
-            rough=np.empty(found),
-            reached=np.empty((length, REACH), np.int32),
+            products=np.empty(found, np.int64),
+            amounts=np.empty(found, np.int64),
+            ranks=np.empty(found, np.int64),
+            totals=np.empty(rows, layout.TOTALS),
             counts=np.empty((rows, length), np.int32),
             sums=np.empty((rows, length), np.int32),
             members=np.empty((rows, particles), np.int64),
@@ -45,7 +53,7 @@ def _workspace(
                 cases=np.empty(0, layout.CASE),
                 written=np.zeros(1, np.int64),
             ),
-            place_of=np.full(words, NONE, np.int32),
+            heads=np.full(_BUCKETS, NONE, np.int16),
             words=np.empty(length, layout.OWN_WORD),
             repeats=np.empty(length, np.int32),
             shares=np.empty(length),
@@ -58,6 +66,7 @@ def _workspace(
             sample=np.empty(settings.samples),
             vector=np.empty(dimensions, np.float32),
             signs=np.empty(-(-dimensions // 64), np.uint64),
+            sketch=np.zeros(1, layout.CLUSTER),
             gains=np.empty(particles),
             keep=np.empty(particles, np.bool_),
         ),
@@ -92,7 +101,8 @@ class _Workspaces(threading.local):
             kernels := len(state.kernels.means),
             dimensions := state.meanings.sums.shape[1],
         )
-        needed = len(state.clusters), len(state.lexicon.words), posts, length
+        # Every cluster has a post.
+        needed = len(state.history.posts), len(state.lexicon.words), posts, length
         sizes, work = self._held.get(shape) or ((0, 0, 0, 0), None)
         if work is None or any(map(int.__gt__, needed, sizes)):
             sizes = tuple(max(size, power_of_two(need)) for size, need in zip(sizes, needed, strict=True))

@@ -3,10 +3,11 @@
 import math
 
 from pdhp.core.equations import hawkes
-from pdhp.core.jit import jit
+from pdhp.core.jit import entry, jit
+from pdhp.core.smc import trunk
 from pdhp.core.state import index
-from pdhp.core.state.history import post_at, token_at
-from pdhp.core.state.layout import NONE, SETTLING, TOP_WORDS, Record, State, Workspace
+from pdhp.core.state.history import is_lone, post_at, token_at
+from pdhp.core.state.layout import NONE, NOW, SETTLING, TOP_WORDS, Array, Record, State, Workspace
 from pdhp.core.stories import growth, recent
 from pdhp.core.traits import UNTITLED
 from pdhp.core.tuning import HEADLINE_HOURS
@@ -37,29 +38,53 @@ def challenge_headline(state: State, cluster: Record, number: int) -> bool:
 
 
 @jit
-def write(state: State, work: Workspace, kind: int, slot: int, intensity: float) -> Record:
-    cluster, output = state.clusters[slot], work.output
-    at = output.counts.events
+def _portray(state: State, cluster: Record, slot: int, event: Record, alphas: Array) -> None:
+    event.name, event.headline = cluster.name, cluster.headline
+    event.size, event.reposts = cluster.size, cluster.reposts
+    event.first, event.last, event.intensity, event.moment = cluster.first, cluster.last, 0.0, math.nan
+    if is_lone(slot):
+        trunk.first_words(state, post_at(state.history, slot), event.words)
+    else:
+        for rank in range(TOP_WORDS):
+            event.words[rank] = cluster.words[rank]
+    for k in range(len(alphas)):
+        alphas[k] = hawkes.weight(state.alphas, slot, k)
+
+
+@jit
+def write(state: State, work: Workspace, kind: int, slot: int) -> Record:
+    output, at = work.output, work.output.counts.events
     output.counts.events += 1
     event = output.events[at]
     event.kind, event.after, event.into = kind, output.counts.outcomes, NONE
-    event.name, event.headline = cluster.name, cluster.headline
-    event.size, event.reposts = cluster.size, cluster.reposts
-    event.first, event.last, event.intensity = cluster.first, cluster.last, intensity
-    event.moment = math.nan
-    for rank in range(TOP_WORDS):
-        event.words[rank] = cluster.words[rank]
-    for k in range(output.event_alphas.shape[1]):
-        output.event_alphas[at, k] = state.alphas.mean[slot, k]
+    _portray(
+        state, trunk.record_of(state, work.arrival.sketch[0], slot), slot, event, output.event_alphas[at]
+    )
     return event
+
+
+@jit
+def _look_ahead(state: State, spare: Array, slot: int, view: int, time: float, event: Record) -> None:
+    hawkes.excitation(state, slot, view, time, spare)
+    event.intensity = hawkes.intensity(state.alphas, slot, spare)
+    if event.size > 1:
+        growth.foresee(state, state.clusters[slot], time, event)
 
 
 @jit
 def announce(state: State, work: Workspace, kind: int, slot: int, time: float) -> None:
     """Describe a live cluster afresh. `time` is the one that the trunk stands at."""
-    cluster = state.clusters[slot]
-    recent.rank_words(state, work.profiles, cluster)
-    cluster.announced = cluster.size
-    hawkes.excitation(state, slot, SETTLING, time, work.arrival.kernel)
-    event = write(state, work, kind, slot, hawkes.intensity(state.alphas.mean, slot, work.arrival.kernel))
-    growth.foresee(state, cluster, time, event)
+    if not is_lone(slot):
+        cluster = state.clusters[slot]
+        recent.rank_words(state, work.profiles, cluster)
+        cluster.announced = cluster.size
+    if work.output.counts.wanted:
+        _look_ahead(state, work.arrival.kernel, slot, SETTLING, time, write(state, work, kind, slot))
+
+
+@entry
+def describe(state: State, slots: Array, sketch: Array, spare: Array, events: Array, alphas: Array) -> None:
+    """Live clusters at the model's clock."""
+    for i in range(len(slots)):
+        _portray(state, trunk.record_of(state, sketch[0], slots[i]), slots[i], events[i], alphas[i])
+        _look_ahead(state, spare, slots[i], NOW, state.tally.now, events[i])

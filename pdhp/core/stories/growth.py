@@ -8,7 +8,7 @@ learnt by online EM: w_j is the posts that echo j is credited with, over the mas
 
 import math
 
-from pdhp.core.jit import entry, jit
+from pdhp.core.jit import jit
 from pdhp.core.state.layout import Array, Record, State
 from pdhp.core.tuning import (
     BANDS,
@@ -148,28 +148,19 @@ def _quantile(line: Array, signs: Array) -> float:
 
 @jit
 def foresee(state: State, cluster: Record, time: float, out: Record) -> None:
-    """Fill in an OUTLOOK's fields, which an event has too.
+    """Fill in the forecast of an event of a story.
 
     Stories differ far more than one process allows. So the median and the interval are lines in the process's
     means and the story's size and age, which `python -m benchmarks.forecasts --fit` fits.
     """
-    out.moment = time if cluster.size > 1 else math.nan
-    if cluster.size > 1:
-        _project(state.tally, cluster, time, out)
-        signs = out.signs
-        signs[3], signs[4], signs[5] = math.log(cluster.size), math.log1p(time - cluster.first), 1.0
-        for stage in range(len(_STEPS)):
-            lines, ranges = state.parameters.forecast[stage], out.ranges[stage]
-            ranges[0] = int(_quantile(lines[0], signs) + 0.5)
-            ranges[1] = min(math.ceil(_quantile(lines[1], signs)), ranges[0])
-            ranges[2] = max(int(_quantile(lines[2], signs)), ranges[0])
-            # A longer period holds the shorter one.
-            for bound in range(3 if stage else 0):
-                ranges[bound] = max(ranges[bound], out.ranges[stage - 1, bound])
-
-
-@entry
-def outlooks(state: State, slots: Array, out: Array) -> None:
-    """At the model's clock."""
-    for i in range(len(slots)):
-        foresee(state, state.clusters[slots[i]], state.tally.now, out[i])
+    out.moment, signs = time, out.signs
+    _project(state.tally, cluster, time, out)
+    signs[3], signs[4], signs[5] = math.log(cluster.size), math.log1p(time - cluster.first), 1.0
+    for stage in range(len(_STEPS)):
+        lines, ranges = state.parameters.forecast[stage], out.ranges[stage]
+        ranges[0] = int(_quantile(lines[0], signs) + 0.5)
+        ranges[1] = min(math.ceil(_quantile(lines[1], signs)), ranges[0])
+        ranges[2] = max(int(_quantile(lines[2], signs)), ranges[0])
+        # A longer period holds the shorter one.
+        for bound in range(3 if stage else 0):
+            ranges[bound] = max(ranges[bound], out.ranges[stage - 1, bound])

@@ -9,8 +9,8 @@ from pdhp.core.equations import hawkes, meaning, network
 from pdhp.core.features import MERGING, Merging
 from pdhp.core.jit import jit
 from pdhp.core.smc import particles, trunk
-from pdhp.core.state import background, index
-from pdhp.core.state.history import post_at
+from pdhp.core.state import background, index, listings
+from pdhp.core.state.history import follow, newest_of, post_at
 from pdhp.core.state.layout import NONE, Profiles, Record, State, Workspace
 from pdhp.core.stories import growth, recent
 from pdhp.core.traits import ARTICLE
@@ -21,21 +21,15 @@ _APART, _MOMENT = 0.003, 0.25
 
 
 @jit
-def by_size(state: State, a: int, b: int) -> tuple[int, int]:
-    """The larger or, of equals, the older comes first."""
-    first, second = state.clusters[a], state.clusters[b]
-    ahead = first.size > second.size or (first.size == second.size and first.name < second.name)
-    return (a, b) if ahead else (b, a)
+def is_ahead(first: Record, second: Record) -> bool:
+    """The larger or, of equals, the older takes the other in."""
+    return bool(first.size > second.size or (first.size == second.size and first.name < second.name))
 
 
 @jit
-def _compare(state: State, profiles: Profiles, larger: int, smaller: int) -> Merging:
-    large, small, first, second = (
-        state.clusters[larger],
-        state.clusters[smaller],
-        profiles.sums[0],
-        profiles.sums[1],
-    )
+def _compare(state: State, profiles: Profiles, large: Record, small: Record, likeness: float) -> Merging:
+    """`likeness` is that of their sentence vectors."""
+    first, second = profiles.sums[0], profiles.sums[1]
     found, many, large_time = recent.add_up(state, large, True, first, profiles.listed, 0)
     found, few, small_time = recent.add_up(state, small, True, second, profiles.listed, found)
     product = rooted = covered = information = storied = numbers = 0.0
@@ -75,7 +69,7 @@ def _compare(state: State, profiles: Profiles, larger: int, smaller: int) -> Mer
         articles=1.0 * (ours.traits & ARTICLE != 0) + 1.0 * (theirs.traits & ARTICLE != 0),
         eventfulness=background.eventfulness(state.tally),
         dominance=state.tally.dominance,
-        meaning=meaning.cosine(state.meanings.sums[larger], state.meanings.sums[smaller]),
+        meaning=likeness,
         noise=state.tally.noise,
     )
 
@@ -85,14 +79,20 @@ def same_story(state: State, work: Workspace, slot: int, rival: int) -> bool:
     parameters, notes = state.parameters, work.arrival.notes
     if rival in (NONE, slot) or not parameters.merge or state.clusters[slot].size < 2:
         return False
-    if state.clusters[rival].size == 0:
+    if newest_of(state, rival) == NONE:
         return False
-    larger, smaller = by_size(state, slot, rival)
-    seen = _compare(state, work.profiles, larger, smaller)
+    ours, theirs, vectors = (
+        state.clusters[slot],
+        trunk.record_of(state, work.arrival.sketch[0], rival),
+        state.meanings.sums,
+    )
+    large, small = (ours, theirs) if is_ahead(ours, theirs) else (theirs, ours)
+    likeness = meaning.cosine(vectors[slot], vectors[rival]) if vectors.shape[1] else 0.0
+    seen = _compare(state, work.profiles, large, small, likeness)
     if max(seen.cosine, seen.meaning) < LEAST_LIKENESS * (1 - seen.dominance):
         return False
     odds = network.log_odds(parameters.merging[1 if seen.meaning != 0 else 0], notes, seen)
-    network.note(notes, MERGING, state.clusters[slot].newest, state.clusters[rival].newest, 0.0)
+    network.note(notes, MERGING, ours.newest, theirs.newest, 0.0)
     return bool(odds > MERGE_RANGE * parameters.narrowing)
 
 
@@ -104,14 +104,14 @@ def _interleave(state: State, into: int, kept: Record, gone: Record) -> None:
     while True:
         number = max(mine, theirs)
         if newer != NONE:
-            post_at(state.history, newer).previous = number
+            follow(state.history, newer, number)
         if theirs < state.tally.oldest:
             return
         post, newer = post_at(state.history, number), number
         if number == mine:
-            mine = post.previous
+            mine -= post.back
         else:
-            theirs, post.cluster = post.previous, into
+            theirs, post.cluster = theirs - post.back, into
 
 
 @jit
@@ -122,7 +122,8 @@ def merge(state: State, into: int, slot: int) -> None:
         posting = state.lexicon.postings[gone.posting]
         word, count, weight = posting.word, posting.count, posting.weight
         index.drop_first(state.lexicon, state.tally, gone)
-        index.add(state.lexicon, state.tally, kept, into, word, count, weight)
+        listing = index.add(state.lexicon, state.tally, kept, into, word, count, weight)
+        listings.put_first(state.lexicon, state.tally, word, listing)
     hawkes.combine(state, into, slot)
     growth.combine(state.tally, kept, gone)
     meaning.join(state.meanings, into, state.meanings.sums[slot])

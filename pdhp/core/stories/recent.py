@@ -28,7 +28,7 @@ def add_up(
             listed[np.uint64(found)] = word = np.uint32(token.word)
             found += sums[word] == 0
             sums[word] += token.weight if weighed else 1
-        number, posts, times = post.previous, posts + 1, times + post.time
+        number, posts, times = number - post.back, posts + 1, times + post.time
     return found, posts, times / max(posts, 1)
 
 

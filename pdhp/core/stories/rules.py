@@ -3,7 +3,7 @@
 from pdhp.core.jit import jit
 from pdhp.core.smc import trunk
 from pdhp.core.smc.settling import slot_of
-from pdhp.core.state.history import post_at
+from pdhp.core.state.history import is_lone, newest_of, post_at
 from pdhp.core.state.layout import ENDED, MERGED, NONE, OPENED, TRENDING, UPDATED, Record, State, Workspace
 from pdhp.core.stories import events, growth, merging, trending
 from pdhp.core.stories.confidence import confidence
@@ -14,7 +14,7 @@ from pdhp.core.tuning import GROWTH, REVIEW_HOURS
 def rename(state: State, work: Workspace, slot: int) -> None:
     """Follow a decision of format 1, by which a cluster ended and its newest post opened the next."""
     cluster = state.clusters[slot]
-    events.write(state, work, ENDED, slot, 0.0).size -= 1
+    events.write(state, work, ENDED, slot).size -= 1
     growth.withdraw(state.tally, cluster, cluster.last)
     trunk.christen(cluster, cluster.newest, cluster.last)
     cluster.size = 1
@@ -22,7 +22,7 @@ def rename(state: State, work: Workspace, slot: int) -> None:
 
 @jit
 def assign(state: State, work: Workspace, slot: int) -> None:
-    cluster, output = state.clusters[slot], work.output
+    cluster, output = trunk.record_of(state, work.arrival.sketch[0], slot), work.output
     outcome = output.outcomes[output.counts.outcomes]
     outcome.name = cluster.name
     if state.parameters.fitted:
@@ -39,11 +39,13 @@ def merge(state: State, work: Workspace, slot: int, rival: int, decision: Record
     """Returns the cluster that the post is in afterwards."""
     number = state.clusters[slot].newest
     if not forced and merging.same_story(state, work, slot, rival):
-        decision.partner = number - state.clusters[rival].newest
+        decision.partner = number - newest_of(state, rival)
     partner = slot_of(state, number, decision.partner)
     if partner != slot and partner != NONE:
-        slot, gone = merging.by_size(state, slot, partner)
-        events.write(state, work, MERGED, gone, 0.0).into = state.clusters[slot].name
+        gone = trunk.give_slot(state, work.arrival, partner) if is_lone(partner) else partner
+        if merging.is_ahead(state.clusters[gone], state.clusters[slot]):
+            slot, gone = gone, slot
+        events.write(state, work, MERGED, gone).into = state.clusters[slot].name
         merging.merge(state, slot, gone)
         work.output.counts.merges += 1
     return slot
@@ -67,6 +69,6 @@ def review(state: State, work: Workspace, time: float) -> None:
     tally, due = state.tally, time - min(REVIEW_HOURS, state.parameters.horizon)
     while tally.reviewed < tally.settled and post_at(state.history, tally.reviewed).time < due:
         slot = post_at(state.history, tally.reviewed).cluster
-        if state.clusters[slot].size > state.clusters[slot].announced:
+        if not is_lone(slot) and state.clusters[slot].size > state.clusters[slot].announced:
             events.announce(state, work, UPDATED, slot, time)
         tally.reviewed += 1

@@ -49,5 +49,5 @@ def is_due(state: State, sources: Array, cluster: Record) -> bool:
             span = cluster.last - post.time + tuning.LEAST_SPAN
             if _surprise(voices, span * (chance + tuning.PAST_FACTOR * past)) > tuning.SURPRISE:
                 return True
-        number = post.previous
+        number -= post.back
     return False

@@ -48,7 +48,7 @@ class Oracle:
         self.weights = np.full(settings.particles, 1 / settings.particles)
         self.settled = self.merges = 0
         self._alphas = {}
-        # The (earlier posts, post) that each cluster's α has learned from, and when it last used each word.
+        # The (earlier posts, post) that each cluster's α has learned from, and each word's clusters.
         self.lessons = defaultdict(list)
         self.used = defaultdict(list)
 
@@ -156,7 +156,7 @@ class Oracle:
         sums = {c: self.sums(members) for c, members in trunk.items()}
         products = Counter()
         for v, weight in self.posts[-1].weights.items():
-            for c in list(dict.fromkeys(reversed(self.used[v])))[:REACH]:
+            for c in self.used[v]:
                 if self.live(trunk[c]):
                     products[c] += weight * sums[c][v]
         rough = {
@@ -224,21 +224,25 @@ class Oracle:
         self.weights /= self.weights.sum()
 
     def settle(self):
+        self.forget_ended()
         column = np.array([choices[self.settled] for choices in self.choices])
         self.replace(column == column[self.weights.argmax()], self.settled, particles.DISAGREE)
         cluster = self.choices[0][self.settled]
         earlier = tuple(i for i in self.members(0, cluster) if i < self.settled)
         self.lessons[cluster].append((earlier, self.settled))
         for v in self.posts[self.settled].words:
-            self.used[v].append(cluster)
+            self.use(v, cluster)
         self.settled += 1
+
+    def use(self, word, cluster):
+        self.used[word] = [cluster, *(c for c in self.used[word] if c != cluster)][:REACH]
 
     def merge(self, gone, into):
         self.merges += 1
+        for v in self.counts([i for i in self.members(0, gone) if i < self.settled]):
+            self.used[v] = [c for c in self.used[v] if c != gone]
+            self.use(v, into)
         self.choices = [[into if c == gone else c for c in choices] for choices in self.choices]
-        for v, users in self.used.items():
-            if gone in users:
-                self.used[v] = [c for c in users if c != gone] + [into]
 
     def forget_ended(self):
         """Their words no longer lead to them."""

@@ -8,6 +8,7 @@ import pytest
 
 from pdhp import Model
 from pdhp.core import kinds
+from pdhp.core.state.layout import LONE
 from pdhp.core.state.workspace import workspaces
 from pdhp.text.documents import Document
 from tests.pdhp.model.oracle import Oracle
@@ -35,15 +36,18 @@ CASES = [
 def cluster_names(state):
     """Slot to the number of the post that opened its cluster, or may yet."""
     names = {slot: int(row["name"]) for slot, row in enumerate(state.clusters) if row["size"]}
-    for number in range(state.tally["settled"], state.tally["fed"]):
-        names[int(state.history.posts["cluster"][number - state.history.first["post"]])] = number
+    for number in range(state.tally["oldest"], state.tally["fed"]):
+        cluster = int(state.history.posts["cluster"][number - state.history.first["post"]])
+        if number >= state.tally["settled"] or cluster >= LONE:
+            names[cluster] = number
     return names
 
 
 def compiled_scores(model, number):
     """The clusters in the order of their rows, and each particle's (log prior, log text) for them."""
     state = model._engine.state
-    rows, names = workspaces.fitting(model.settings, state, 0, 0).rows, cluster_names(state)
+    work, names = workspaces.fitting(model.settings, state, 0, 0), cluster_names(state)
+    rows, columns = work.rows, work.arrival.post["columns"]
     order = []
     while number not in order:
         order.append(names[rows.slots[len(order)]])
@@ -53,7 +57,7 @@ def compiled_scores(model, number):
             for i, c in enumerate(order)
             if rows.log_text[i, p] > -np.inf
         }
-        for p in range(model.settings.particles)
+        for p in np.arange(model.settings.particles) % columns
     ]
 
 
