@@ -54,7 +54,7 @@ def remembered_vectors(stream: str) -> Iterator[None]:
     grown: dict[Path, int] = {}
 
     def look_up(encoder: Encoder, texts: Sequence[str]) -> Vectors:
-        path = FOLDER / f"vectors-{encoder.fingerprint}-{stream}.npy"
+        path = FOLDER / f"vectors-{encoder.fingerprint}{'-rounded' * encoder.rounded}-{stream}.npy"
         if path not in tables:
             rows = np.load(path) if path.exists() else {"key": np.empty(0), "vector": []}
             tables[path] = dict(zip(rows["key"].tolist(), rows["vector"], strict=True))

@@ -107,8 +107,9 @@ def model(setup: Setup) -> Rows:
 def embeddings(setup: Setup) -> Rows:
     posts = setup.scaled(api.FOR_SENTENCE_MODELS)
     peer = api.call(setup, setup.release, "MiniLM centroids", "minilm", posts)
-    for work, name in [("With embeddings", MINILM), ("the same with `:int8`", f"{MINILM}:int8")]:
-        yield at_least(2, api.call(setup, TODAY, work, "batches", posts, f"embeddings={name}"), peer)
+    yield at_least(
+        2, api.call(setup, TODAY, "With embeddings", "batches", posts, f"embeddings={MINILM}"), peer
+    )
 
 
 def streams(setup: Setup) -> Rows:

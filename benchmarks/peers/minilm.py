@@ -22,7 +22,8 @@ _BLOCK = 256
 
 @cache
 def encoder() -> Encoder:
-    return Encoder(MODEL, threads=1)
+    """With its weights as published, as others would run it."""
+    return Encoder(f"{MODEL}:onnx/model.onnx", threads=1)
 
 
 class MiniLM(Peer):

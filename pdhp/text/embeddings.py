@@ -1,5 +1,6 @@
 """Sentence vectors of titles, from a model that ONNX Runtime runs. Needs the extra `embeddings`."""
 
+import contextlib
 import hashlib
 import os
 from collections import defaultdict
@@ -22,7 +23,10 @@ _MAX_CHARACTERS = 16 * MAX_TOKENS
 # Tokens to one run of the network: enough to fill its matrix products, few enough to stay in the cache.
 _RUN_TOKENS = 512
 _NETWORKS = ["onnx/model.onnx", "model.onnx"]
-_ROUNDED = ":int8"
+# Rounded weights are kept if their vectors, measured from the mean, have this cosine with the true ones.
+_FAITHFUL = 0.995
+# To round a network takes several times its size in memory.
+_MOST_BYTES_ROUNDED = 600_000_000
 _TOKENISER = "tokenizer.json"
 _POOLING = "1_Pooling/config.json"
 _POOLS = {
@@ -63,8 +67,8 @@ Opposition leader calls for early election|Probe sends back first pictures of a 
 class Encoder:
     """A sentence model, given by its name on Hugging Face or by its folder.
 
-    `MODEL:FILE` picks another of its networks, as in `Xenova/all-MiniLM-L6-v2:onnx/model_quantized.onnx`.
-    `MODEL:int8` rounds the weights to 8 bits as it loads them.
+    Its weights are `rounded` to 8 bits if that leaves its vectors all but the same, and so it counts as the
+    same model. `MODEL:FILE` runs one of its networks as it stands, as in `MODEL:onnx/model.onnx`.
 
     A title's vector is the same to the last bit whatever it is encoded with, so a stream that is replayed
     in other batches is clustered alike. `fingerprint` changes with the weights, tokeniser or pooling.
@@ -75,15 +79,13 @@ class Encoder:
 
     def __init__(self, model: str, *, threads: int | None = None) -> None:
         """`threads` defaults to the cores that this process may use, up to four."""
-        name, rounded = model.removesuffix(_ROUNDED), model.endswith(_ROUNDED)
-        source, _, file = name.rpartition(":")
-        source, networks = (source, [file]) if source and file.endswith(".onnx") else (name, _NETWORKS)
+        source, _, file = model.rpartition(":")
+        source, networks = (source, [file]) if source and file.endswith(".onnx") else (model, _NETWORKS)
         try:
-            import onnxruntime
+            import onnx  # noqa: F401
+            import onnxruntime  # noqa: F401
             from tokenizers import Tokenizer, Truncation
 
-            if rounded:
-                from pdhp.text.quantising import quantised
             folder = _folder(source, networks)
         except ImportError as error:
             raise UserError(
@@ -94,14 +96,11 @@ class Encoder:
             lacking = networks[0] if network is None else _TOKENISER
             raise UserError(f"the model {source} has no {lacking}: give an ONNX export, such as {_EXAMPLE}")
 
-        options = onnxruntime.SessionOptions()
-        # Threads take whole runs. Splitting one run among them could change the order of its sums.
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 4
+        # Large weights lie beside the network, in files that begin with its name.
+        files = sorted(network.parent.glob(f"{network.name}*"))
         self._threads = threads or min(4, _cores())
         try:
-            weights = quantised(network) if rounded else network
-            self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
+            self._session = _session(network)
             tokeniser = Tokenizer.from_file(folder / _TOKENISER)
             tokeniser.padding, tokeniser.truncation = None, Truncation(MAX_TOKENS)
             self._tokeniser = tokeniser.compile()
@@ -114,13 +113,13 @@ class Encoder:
             pools_itself = len(self._session.get_outputs()[outputs.index(self._output)].shape) == 2
             named = "pooling_mode" in config and not pools_itself
             self._pooling = _named_pooling(config["pooling_mode"]) if named else flagged
+            small = sum(file.stat().st_size for file in files) <= _MOST_BYTES_ROUNDED
+            self.rounded = networks is _NETWORKS and small and self._round(network)
             self._run_tokens = _RUN_TOKENS if self._batches_agree() else 0
             self.dimensions: int = self._run(self._tokens(["title"])).shape[1]
         except Exception as error:  # ONNX Runtime's errors share no other base.
             raise UserError(f"cannot load the model {model}: {' '.join(str(error).split())}") from None
-        # Large weights lie beside the network, in files that begin with its name.
-        files = [*sorted(network.parent.glob(f"{network.name}*")), folder / _TOKENISER]
-        contents = b"".join(map(_digest, files)) + (_ROUNDED.encode() if rounded else b"")
+        contents = b"".join(map(_digest, [*files, folder / _TOKENISER]))
         self.fingerprint = _fingerprint(contents, self._pooling)
         self.format_1_fingerprint = _fingerprint(contents, flagged)
 
@@ -144,8 +143,39 @@ class Encoder:
     @cached_property
     def centre(self) -> Vectors:
         """Where vectors are measured from, until a stream has its own mean."""
-        centre: Vectors = self.encode(_UNRELATED.strip().replace("\n", "|").split("|")).mean(axis=0)
+        centre: Vectors = self.encode(_unrelated()).mean(axis=0)
         return centre
+
+    def _round(self, path: Path) -> bool:
+        """Go over to 8-bit weights, if the network can and its vectors stay faithful."""
+        from pdhp.text.quantising import Network
+
+        titles = self._tokens(_unrelated())
+
+        def vectors() -> Vectors:
+            rows = np.vstack([self._run([ids]) for ids in titles])
+            return _unit(rows - rows.mean(axis=0))
+
+        exact = vectors()
+        self._session = None  # One at a time, to save memory.
+        # A network that ONNX Runtime runs may yet be one that we cannot rewrite.
+        with contextlib.suppress(Exception):
+            if (network := Network(path)).products:
+                weights = network.quantised(
+                    self._samples(_session(network.watching()), network.watched, titles)
+                )
+                del network
+                self._session = _session(weights)
+                if (exact * vectors()).sum(axis=1).mean() >= _FAITHFUL:
+                    return True
+        self._session = _session(path)
+        return False
+
+    def _samples(self, session: Any, names: list[str], titles: list[list[int]]) -> dict[str, Vectors]:
+        """The values that these tensors take, with a row for each token."""
+        runs = [session.run(names, self._given([ids])) for ids in titles]
+        rows = [[tensor.reshape(-1, tensor.shape[-1]) for tensor in run] for run in runs]
+        return dict(zip(names, map(np.vstack, zip(*rows, strict=True)), strict=False))
 
     def _tokens(self, titles: list[str]) -> list[list[int]]:
         # The tokeniser refuses half of a surrogate pair, which a title cut inside an emoji holds.
@@ -163,15 +193,15 @@ class Encoder:
             runs += [rows[start : start + size] for start in range(0, len(rows), size)]
         return runs
 
-    def _run(self, batch: list[list[int]]) -> Vectors:
+    def _given(self, batch: list[list[int]]) -> dict[str, NDArray[np.int64]]:
         ids = np.array(batch, np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        [states] = self._session.run([self._output], {name: inputs[name] for name in self._inputs})
+        return {name: inputs[name] for name in self._inputs}
+
+    def _run(self, batch: list[list[int]]) -> Vectors:
+        [states] = self._session.run([self._output], self._given(batch))
         pooled = states if states.ndim == 2 else np.hstack([_POOLS[mode](states) for mode in self._pooling])
-        pooled = pooled.astype(np.float32)
-        lengths = np.sqrt(np.square(pooled).sum(axis=1, keepdims=True))
-        unit: Vectors = pooled / np.maximum(lengths, np.float32(1e-12))
-        return unit
+        return _unit(pooled.astype(np.float32))
 
     def _batches_agree(self) -> bool:
         """Whether a row is the same alone as in a batch. A quantised network scales by the whole batch."""
@@ -181,6 +211,26 @@ class Encoder:
             if not np.array_equal(self._run(batch), np.vstack([self._run([row]) for row in batch])):
                 return False
         return True
+
+
+def _session(network: Path | bytes) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    # Threads take whole runs. Splitting one run among them could change the order of its sums.
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(network, options, ["CPUExecutionProvider"])
+
+
+def _unit(rows: Vectors) -> Vectors:
+    lengths = np.sqrt(np.square(rows).sum(axis=1, keepdims=True))
+    unit: Vectors = rows / np.maximum(lengths, np.float32(1e-12))
+    return unit
+
+
+def _unrelated() -> list[str]:
+    return _UNRELATED.strip().replace("\n", "|").split("|")
 
 
 def _cores() -> int:

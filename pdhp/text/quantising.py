@@ -4,19 +4,21 @@ The usual quantised export scales a whole batch at once, so a title's vector wou
 Here each token has its own scale.
 """
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 import onnx
-from onnx.helper import make_node, make_opsetid
+from numpy.typing import NDArray
+from onnx.helper import make_empty_tensor_value_info, make_node, make_opsetid
 from onnx.numpy_helper import from_array, to_array
 
-from pdhp.errors import UserError
+Floats = NDArray[np.float32]
 
 _DOMAIN = "com.microsoft"
 _LARGEST = 127
-# Processors without VNNI add two products in 16 bits, which larger weights would overflow.
-_LARGEST_WEIGHT = 64
+# A channel that the sample never woke may wake for another title.
+_MOST_EVENED = 16.0
 _TINY = np.float32(1e-30)
 _CONSTANTS = {
     "int8.step": np.float32(1 / _LARGEST),
@@ -28,52 +30,113 @@ _CONSTANTS = {
 _AXES_AS_INPUT = 18
 
 
-def _rounding(x: str, version: int) -> list[onnx.NodeProto]:
-    """Make `x.integers`, and `x.scale` with an entry for each row."""
+def _rounding(given: str, x: str, version: int) -> list[onnx.NodeProto]:
+    """Of the tensor that is `given`, make `x.integers`, and `x.scale` with an entry for each row."""
     return [
-        make_node("Abs", [x], [f"{x}.sizes"]),
+        make_node("Abs", [given], [f"{x}.sizes"]),
         make_node("ReduceMax", [f"{x}.sizes", "int8.last"], [f"{x}.most"])
         if version >= _AXES_AS_INPUT
         else make_node("ReduceMax", [f"{x}.sizes"], [f"{x}.most"], axes=[-1]),
         make_node("Mul", [f"{x}.most", "int8.step"], [f"{x}.step"]),
         make_node("Add", [f"{x}.step", "int8.tiny"], [f"{x}.scale"]),
-        make_node("Div", [x, f"{x}.scale"], [f"{x}.scaled"]),
+        make_node("Div", [given, f"{x}.scale"], [f"{x}.scaled"]),
         make_node("QuantizeLinear", [f"{x}.scaled", "int8.one", "int8.zero"], [f"{x}.integers"]),
     ]
 
 
-def quantised(network: Path) -> bytes:
-    """The network with each product by a matrix of weights done in integers."""
-    model = onnx.load(network)
-    graph = model.graph
-    version = next(given.version for given in model.opset_import if given.domain in ("", "ai.onnx"))
-    matrices = {t.name: t for t in graph.initializer if t.data_type == t.FLOAT and len(t.dims) == 2}
-    nodes: list[onnx.NodeProto] = []
-    done: set[str] = set()
-    for node in graph.node:
-        if node.op_type != "MatMul" or node.input[1] not in matrices:
-            nodes.append(node)
-            continue
-        (x, w), [y] = node.input, node.output
-        if w not in done:
-            weights = to_array(matrices[w])
-            scales = np.abs(weights).max(axis=0) / _LARGEST_WEIGHT + _TINY
-            graph.initializer.append(from_array(np.rint(weights / scales).astype(np.int8), f"{w}.integers"))
-            graph.initializer.append(from_array(scales, f"{w}.scale"))
-        if x not in done:
-            nodes += _rounding(x, version)
-        done |= {x, w}
-        factors = [f"{x}.integers", f"{w}.integers", "int8.one", f"{w}.scale", "int8.zero"]
-        nodes.append(make_node("MatMulIntegerToFloat", factors, [f"{y}.unscaled"], domain=_DOMAIN))
-        nodes.append(make_node("Mul", [f"{y}.unscaled", f"{x}.scale"], [y]))
-    if not done:
-        raise UserError("it has no 32-bit weights to round: leave out :int8")
-    graph.ClearField("node")
-    graph.node.extend(nodes)
-    for name in done.intersection(matrices).difference(*(node.input for node in nodes)):
-        graph.initializer.remove(matrices[name])
-    graph.initializer.extend(from_array(np.array(value), name) for name, value in _CONSTANTS.items())
-    graph.initializer.append(from_array(np.array([-1], np.int64), "int8.last"))
-    if all(given.domain != _DOMAIN for given in model.opset_import):
-        model.opset_import.append(make_opsetid(_DOMAIN, 1))
-    return bytes(model.SerializeToString())
+def rounded_weights(weights: Floats) -> tuple[NDArray[np.int8], Floats]:
+    """As integers, and a scale for each column.
+
+    A processor without VNNI multiplies two neighbours in a column by numbers up to 255, and adds the products
+    in 16 bits. So any two of one sign must come to 128 at most, and rounding can add one to their sum.
+    """
+    largest = np.maximum(
+        np.abs(weights).max(axis=0), np.abs(weights[1:] + weights[:-1]).max(axis=0, initial=0)
+    )
+    scales = largest / _LARGEST + _TINY
+    return np.rint(weights / scales).astype(np.int8), scales
+
+
+def _evening(values: Floats, matrices: list[Floats]) -> Floats:
+    """What to multiply each of an input's channels by, and divide its weights by, to make both as large.
+
+    A few channels are far larger than the rest, which would be left with only a few steps each.
+    """
+    ratios = (np.square(np.hstack(matrices)).mean(axis=1) + _TINY) / (np.square(values).mean(axis=0) + _TINY)
+    factors: Floats = np.clip(ratios / np.median(ratios), _MOST_EVENED**-4, _MOST_EVENED**4) ** 0.25
+    return factors
+
+
+class Network:
+    """An ONNX file, and its products by a matrix of 32-bit weights."""
+
+    def __init__(self, path: Path) -> None:
+        self._model = onnx.load(path)
+        graph = self._model.graph
+        self._matrices = {t.name: t for t in graph.initializer if t.data_type == t.FLOAT and len(t.dims) == 2}
+        self.products: dict[str, list[str]] = {}
+        """The matrices that each tensor is multiplied by."""
+        for node in filter(self._is_product, graph.node):
+            self.products.setdefault(node.input[0], []).append(node.input[1])
+        # The wide input of a narrowing layer would cost more to even than that gains.
+        self.watched = [
+            x for x, names in self.products.items() if (dims := self._matrices[names[0]].dims)[0] <= dims[1]
+        ]
+        """The tensors of which `quantised` needs a sample."""
+
+    def watching(self) -> bytes:
+        """The network with the `watched` tensors among its outputs."""
+        outputs = self._model.graph.output
+        own = len(outputs)
+        outputs.extend([make_empty_tensor_value_info(x) for x in self.watched])
+        serialised = bytes(self._model.SerializeToString())
+        del outputs[own:]
+        return serialised
+
+    def quantised(self, samples: Mapping[str, Floats]) -> bytes:
+        """The network with these products done in integers. A sample has a row a token. Call it once."""
+        model, graph = self._model, self._model.graph
+        version = next(given.version for given in model.opset_import if given.domain in ("", "ai.onnx"))
+        nodes: list[onnx.NodeProto] = []
+        done: set[str] = set()
+        for node in graph.node:
+            if not self._is_product(node):
+                nodes.append(node)
+                continue
+            (x, w), [y] = node.input, node.output
+            if x not in done:
+                done.add(x)
+                nodes += self._prepare(x, samples.get(x), version)
+            factors = [f"{x}.integers", f"{x}.{w}.integers", "int8.one", f"{x}.{w}.scale", "int8.zero"]
+            nodes.append(make_node("MatMulIntegerToFloat", factors, [f"{y}.unscaled"], domain=_DOMAIN))
+            nodes.append(make_node("Mul", [f"{y}.unscaled", f"{x}.scale"], [y]))
+        graph.ClearField("node")
+        graph.node.extend(nodes)
+        unused = set().union(*self.products.values()).difference(*(node.input for node in nodes))
+        for place in reversed(range(len(graph.initializer))):
+            if graph.initializer[place].name in unused:
+                del graph.initializer[place]
+        graph.initializer.extend(from_array(np.array(value), name) for name, value in _CONSTANTS.items())
+        graph.initializer.append(from_array(np.array([-1], np.int64), "int8.last"))
+        if all(given.domain != _DOMAIN for given in model.opset_import):
+            model.opset_import.append(make_opsetid(_DOMAIN, 1))
+        return bytes(model.SerializeToString())
+
+    def _is_product(self, node: onnx.NodeProto) -> bool:
+        return node.op_type == "MatMul" and node.input[1] in self._matrices
+
+    def _prepare(self, x: str, sample: Floats | None, version: int) -> list[onnx.NodeProto]:
+        """Add the integers of the matrices that `x` is multiplied by, and return the nodes that round it."""
+        add = self._model.graph.initializer.append
+        matrices = {w: to_array(self._matrices[w]) for w in self.products[x]}
+        given, nodes = x, []
+        if sample is not None:
+            factors = _evening(sample, list(matrices.values()))
+            matrices = {w: weights / factors[:, None] for w, weights in matrices.items()}
+            add(from_array(factors, f"{x}.factors"))
+            nodes.append(make_node("Mul", [x, f"{x}.factors"], [given := f"{x}.even"]))
+        for w, weights in matrices.items():
+            integers, scales = rounded_weights(weights)
+            add(from_array(integers, f"{x}.{w}.integers"))
+            add(from_array(scales, f"{x}.{w}.scale"))
+        return nodes + _rounding(given, x, version)

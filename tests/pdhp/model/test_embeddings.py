@@ -24,6 +24,11 @@ def encoder(minilm_files):
     return Encoder(MODEL, threads=2)
 
 
+@pytest.fixture(scope="module")
+def exact(minilm_files):
+    return Encoder(f"{MODEL}:onnx/model.onnx")
+
+
 @pytest.fixture
 def folder(minilm_files, tmp_path):
     (tmp_path / "model.onnx").symlink_to(minilm_files["onnx/model.onnx"])
@@ -34,7 +39,7 @@ def folder(minilm_files, tmp_path):
 def pooled(folder, **config):
     (folder / "1_Pooling").mkdir(exist_ok=True)
     (folder / "1_Pooling" / "config.json").write_text(json.dumps(config))
-    return Encoder(str(folder))
+    return Encoder(f"{folder}:model.onnx")
 
 
 def many_titles():
@@ -63,14 +68,30 @@ def test_a_quantised_model_is_independent_of_batches_and_has_its_own_fingerprint
     assert quantised.fingerprint != encoder.fingerprint
 
 
-def test_rounded_weights_give_nearly_the_same_vectors_in_any_batch(encoder):
-    rounded, titles = Encoder(f"{MODEL}:int8"), many_titles()[:60]
-    vectors = rounded.encode(titles)
-    assert np.array_equal(vectors, np.vstack([rounded.encode([title]) for title in titles]))
-    assert 0.98 < (vectors * encoder.encode(titles)).sum(axis=1).mean() < 0.9999
-    assert rounded.fingerprint != encoder.fingerprint
-    with pytest.raises(ValueError, match="leave out :int8"):
-        Encoder(f"{MODEL}:onnx/model_quantized.onnx:int8")
+def test_weights_are_rounded_unless_a_file_is_named_and_the_model_is_the_same(encoder, exact):
+    titles = many_titles()[:60]
+    assert (encoder.rounded, exact.rounded) == (True, False)
+    assert 0.997 < (encoder.encode(titles) * exact.encode(titles)).sum(axis=1).mean() < 0.9999
+    assert encoder.fingerprint == exact.fingerprint
+
+
+@pytest.mark.parametrize("spoilt", [lambda weights: (np.sign(weights).astype(np.int8), weights.std(0)), None])
+def test_a_network_that_rounding_would_harm_or_break_runs_as_it_stands(exact, monkeypatch, spoilt):
+    monkeypatch.setattr("pdhp.text.quantising.rounded_weights", spoilt)
+    encoder = Encoder(MODEL)
+    assert not encoder.rounded
+    assert np.array_equal(encoder.encode(TITLES), exact.encode(TITLES))
+
+
+def test_no_two_rounded_weights_overflow_16_bits():
+    from pdhp.text.quantising import rounded_weights
+
+    weights = np.random.default_rng(0).standard_t(5, (65, 2000)).astype(np.float32)
+    weights[:, :3] = [0, 1, -1]
+    integers, scales = rounded_weights(weights)
+    for side in integers.astype(int).clip(min=0), -integers.astype(int).clip(max=0):
+        assert 255 * (side[1:] + side[:-1]).max() < 2**15
+    assert np.all(np.abs(integers * scales - weights) <= 0.501 * scales)
 
 
 def test_a_folder_is_the_same_model_as_its_name(encoder, folder):
@@ -82,22 +103,22 @@ def test_a_folder_is_the_same_model_as_its_name(encoder, folder):
 @pytest.mark.parametrize(
     ("mode", "flag"), [("cls", "cls_token"), ("max", "max_tokens"), ("weightedmean", "weightedmean_tokens")]
 )
-def test_both_forms_of_the_pooling_file_are_followed(encoder, folder, mode, flag):
+def test_both_forms_of_the_pooling_file_are_followed(exact, folder, mode, flag):
     flagged = pooled(folder, pooling_mode_mean_tokens=False, **{f"pooling_mode_{flag}": True})
     named = pooled(folder, pooling_mode=mode)
     assert np.array_equal(named.encode(TITLES), flagged.encode(TITLES))
-    assert 0 < named.encode(TITLES)[0] @ encoder.encode(TITLES)[0] < 0.999
-    assert named.fingerprint == flagged.fingerprint != encoder.fingerprint
+    assert 0 < named.encode(TITLES)[0] @ exact.encode(TITLES)[0] < 0.999
+    assert named.fingerprint == flagged.fingerprint != exact.fingerprint
     # Format 1 followed flags, and took every named mode for the mean.
     assert flagged.format_1_fingerprint == flagged.fingerprint
-    assert named.format_1_fingerprint == encoder.fingerprint
+    assert named.format_1_fingerprint == exact.fingerprint
 
 
-def test_a_named_mode_outranks_flags_and_several_are_joined(encoder, folder):
+def test_a_named_mode_outranks_flags_and_several_are_joined(exact, folder):
     both = pooled(folder, pooling_mode=["cls", "mean"], pooling_mode_max_tokens=True)
     mean = both.encode(TITLES)[0, 384:]
     assert both.dimensions == 768
-    assert mean / np.linalg.norm(mean) == pytest.approx(encoder.encode(TITLES)[0], abs=1e-6)
+    assert mean / np.linalg.norm(mean) == pytest.approx(exact.encode(TITLES)[0], abs=1e-6)
 
 
 def test_the_mean_keeps_the_fingerprint_that_saved_states_hold(encoder, folder, minilm_files):
