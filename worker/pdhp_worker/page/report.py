@@ -73,8 +73,8 @@ def write_report(file: BinaryIO, source: Path) -> None:
     for _ in range(2 if held > _WORTH_SAMPLING else 0):
         most = min(limit, most * room // (_SAMPLE * _size(parts_of(most, _SAMPLE))))
     parts = parts_of(most)
-    if most < limit and _size(parts) < 0.9 * room:  # The samples have misled.
-        parts = parts_of(most := min(limit, int(0.97 * most * room / _size(parts))))
+    while most < limit and _size(parts) < 0.9 * room:  # The samples have misled.
+        parts = parts_of(most := min(limit, int(0.97 * most * room / _size(parts)) + 1))
     while len(page := document(parts=parts)) > MOST_BYTES and most:
         parts = parts_of(most := int(0.97 * most * room / _size(parts)))
     file.write(page)
