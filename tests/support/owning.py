@@ -9,10 +9,10 @@ from tests.support.reading import read_settled
 
 
 @contextlib.asynccontextmanager
-async def owner(connection, **given):
+async def owner(connection, rehearsal=None, **given):
     """It vanishes with no snapshot."""
     async with Publisher.take_over(connection, 0) as publisher:
-        held = await Partition.resume(connection, publisher, Choices.of(**given), 0, 1)
+        held = await Partition.resume(connection, publisher, Choices.of(**given), 0, 1, rehearsal)
         try:
             yield held
         finally:

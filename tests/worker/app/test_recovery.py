@@ -12,7 +12,7 @@ from pdhp_worker.app import partition, schedule
 from pdhp_worker.app.partition import Fetch
 from pdhp_worker.checkpoint import changelog, publisher, reading
 from pdhp_worker.checkpoint.reading import checkpoint_consumer
-from pdhp_worker.checkpoint.recovery import install
+from pdhp_worker.checkpoint.recovery import Rehearsal, install
 from tests.pdhp.pipeline.support import plain
 from tests.support.owning import live_keys, owner, read_to
 from tests.support.reading import read_settled, read_topic
@@ -69,6 +69,32 @@ async def test_a_zombie_publishes_nothing(connection, records):
             with pytest.raises(ConnectionError, match="lost partition 0"):
                 await read_to(zombie, records, 5000)
             await read_to(heir, records, 6000)
+    await assert_undisturbed(connection, POSTS)
+
+
+@pytest.mark.parametrize("since", ["nothing", "steps", "half a snapshot", "a snapshot"])
+async def test_a_rehearsal_disturbs_no_owner_and_is_used_until_the_next_snapshot(
+    connection, records, monkeypatch, since
+):
+    monkeypatch.setattr(publisher, "CHUNKS_PER_TRANSACTION", 1)
+    async with owner(connection) as held:
+        await read_to(held, records, 2500)
+        await live_keys(connection)
+        await (rehearsal := Rehearsal(connection, Choices(), 0, 1)).task
+        rehearsed = rehearsal._pipeline
+        if since == "half a snapshot":
+            await held._start_snapshot()
+        if since != "nothing":
+            await held.advance(Fetch(0, 2500, 4000, records[2500:4000], False))
+        if since == "a snapshot":
+            monkeypatch.setattr(publisher, "CHUNKS_PER_TRANSACTION", 1000)
+        await (held.save() if since == "a snapshot" else held.rest())
+    monkeypatch.setattr(publisher, "CHUNKS_PER_TRANSACTION", 1000)
+    async with owner(connection, rehearsal) as heir:
+        assert (heir.pipeline is rehearsed) == (since != "a snapshot")
+        await read_to(heir, records, 6000)
+        await heir.save()
+    await assert_only_snapshot(connection, 2 + (since == "a snapshot"))
     await assert_undisturbed(connection, POSTS)
 
 

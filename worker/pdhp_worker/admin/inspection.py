@@ -59,7 +59,7 @@ async def read_status(connection: Connection) -> Status:
                 if logs:
                     status.problem, status.damaged = "it was added after the pipeline's first start", True
                 continue
-            checkpoint, problem, _, _, committed, held = await read_stored(
+            checkpoint, problem, _, _, committed, held, *_ = await read_stored(
                 connection, consumer, number, count, in_use=bool(workers)
             )
             offset = checkpoint.latest.offset if checkpoint else committed or held.start

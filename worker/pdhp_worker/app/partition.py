@@ -22,7 +22,7 @@ from pdhp_worker.app.stats import Stats
 from pdhp_worker.app.sweeper import Sweeper
 from pdhp_worker.checkpoint.changelog import Progress, Rejections, Snapshot
 from pdhp_worker.checkpoint.publisher import Publisher
-from pdhp_worker.checkpoint.recovery import Recovered, recover, with_settings
+from pdhp_worker.checkpoint.recovery import Recovered, Rehearsal, recover, with_settings
 from pdhp_worker.serving.rejections import RejectionLog
 from pdhp_worker.serving.thread import in_pipeline_thread
 
@@ -97,10 +97,16 @@ class Partition:
 
     @classmethod
     async def resume(
-        cls, connection: Connection, publisher: Publisher, choices: Choices, number: int, count: int
+        cls,
+        connection: Connection,
+        publisher: Publisher,
+        choices: Choices,
+        number: int,
+        count: int,
+        rehearsal: Rehearsal | None = None,
     ) -> Self:
         began = time.monotonic()
-        state = await recover(connection, publisher, choices, number, count)
+        state = await recover(connection, publisher, choices, number, count, rehearsal)
         sweeper = Sweeper(connection, number, count, state.pipeline.unswept)
         self = cls(publisher, state, sweeper, RejectionLog(log, connection.rejected_topic))
         self.stats.recovery_seconds = seconds = time.monotonic() - began
@@ -119,7 +125,8 @@ class Partition:
         if state.manifest.topic_id != publisher.topic_id:  # Format 1 did not name its input.
             await self._write_snapshot(*await self._take_snapshot())
         elif replayed:  # Or repeated crashes would add up.
-            self._schedule.note_step(urgent=True)
+            self._schedule.note_replay(state.manifest.size)
+        self._waiting_since = began - 1  # Posts have waited through the take-over.
         return self
 
     async def advance(self, fetch: Fetch) -> None:

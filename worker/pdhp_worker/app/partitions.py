@@ -15,6 +15,7 @@ from pdhp_worker.admin.inspection import count_workers
 from pdhp_worker.app.faust_overrides import App
 from pdhp_worker.app.partition import Fetch, Partition
 from pdhp_worker.checkpoint.publisher import Publisher
+from pdhp_worker.checkpoint.recovery import Rehearsal
 
 log = logging.getLogger("pdhp.worker")
 
@@ -45,6 +46,7 @@ class Partitions:
         self._on_error = on_error
         self._claims: dict[int, _Claim] = {}
         self._recovered: dict[int, Partition] = {}
+        self._rehearsals: dict[int, Rehearsal] = {}
         self._generation: int | None = None
         self._open = True
         self._busy = asyncio.Lock()
@@ -65,6 +67,22 @@ class Partitions:
         """This worker has partitions, and all their input has its outcome."""
         done = sum(partition.finished for partition in self._recovered.values())
         return not self.app.rebalancing and 0 < done == len(self._claims)
+
+    async def rehearse(self, count: int) -> None:
+        """Call before joining. A dead worker holds up the group for a session, which is time enough to load.
+
+        With several other workers or none, our share of many partitions is unknown, and all may not fit.
+        """
+        connection = self.app.connection
+        with contextlib.suppress(ConnectionError):  # Joining reports that.
+            async with connection.admin() as admin:
+                if count == 1 or await count_workers(admin, connection.group) == 1:
+                    for number in range(count):
+                        self._rehearsals[number] = Rehearsal(connection, self._choices, number, count)
+
+    def _drop_rehearsals(self) -> None:
+        while self._rehearsals:
+            self._rehearsals.popitem()[1].task.cancel()
 
     async def feed(self, fetches: Sequence[Fetch]) -> None:
         """Advance each partition by its fetch. After a failure it takes no more."""
@@ -109,7 +127,11 @@ class Partitions:
             await self._release(self._claims.keys() - kept)
             for number in numbers - self._claims.keys() if self._open else ():
                 stack = contextlib.AsyncExitStack()
-                self._claims[number] = _Claim(stack, asyncio.create_task(self._recover(stack, number)))
+                if rehearsal := self._rehearsals.pop(number, None):
+                    stack.callback(rehearsal.task.cancel)
+                recovery = asyncio.create_task(self._recover(stack, number, rehearsal))
+                self._claims[number] = _Claim(stack, recovery)
+            self._drop_rehearsals()
         if not numbers:
             self.app.add_future(self._say_why_idle())
 
@@ -125,12 +147,14 @@ class Partitions:
                 else:
                     log.info("no partition yet: %s was not listed when this worker joined; waiting", topic)
 
-    async def _recover(self, stack: contextlib.AsyncExitStack, number: int) -> None:
+    async def _recover(
+        self, stack: contextlib.AsyncExitStack, number: int, rehearsal: Rehearsal | None
+    ) -> None:
         connection = self.app.connection
         try:
             count = await ensure_topics(connection, changelog=True)
             publisher = await stack.enter_async_context(Publisher.take_over(connection, number))
-            partition = await Partition.resume(connection, publisher, self._choices, number, count)
+            partition = await Partition.resume(connection, publisher, self._choices, number, count, rehearsal)
         except Exception as error:
             self._on_error(error)
         else:
@@ -150,6 +174,7 @@ class Partitions:
         """Let go of every partition, with a snapshot of each if `save` and no step has failed."""
         async with self._busy:
             sound, self._open = self._open, False
+            self._drop_rehearsals()
             try:
                 # During a rebalance the partitions may be another's already; it will replay instead.
                 if save and sound and not self.app.rebalancing:

@@ -9,6 +9,8 @@ WORK_PER_SNAPSHOT = 20
 SNAPSHOT_AGE_SECONDS = 300.0
 # Sending runs beside the steps and cannot be timed apart from them, so it is charged by size.
 SEND_BYTES_PER_SECOND = 200e6
+# The snapshot after a replay waits as if the state were at most this large, which is for two seconds.
+CATCH_UP_BYTES = 20_000_000
 
 
 class Schedule:
@@ -38,6 +40,11 @@ class Schedule:
         self._since = self._since or time.monotonic()
         self._work += seconds
         self._urgent |= urgent
+
+    def note_replay(self, size: int) -> None:
+        """Of steps after a snapshot of so many bytes. The posts that waited meanwhile come first."""
+        self.note_step(urgent=True)
+        self.note_cost(0.0, min(size, CATCH_UP_BYTES))
 
     def note_cost(self, seconds: float, size: int) -> None:
         """Of the last snapshot: the processor time that taking it took, and its bytes."""

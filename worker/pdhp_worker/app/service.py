@@ -138,6 +138,7 @@ class Worker:
                 await hand_over(self._connection, state, self._choices, found)
             if self._agents:
                 await stack.enter_async_context(self._agents.running())
+            await self.partitions.rehearse(found)
             await self._work()
 
     async def _on_assigned(self, *args: Any, **kwargs: Any) -> None:

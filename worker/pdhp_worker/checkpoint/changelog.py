@@ -212,18 +212,21 @@ def forgotten_in(records: Records) -> list[str]:
     return ids
 
 
-def assemble(records: Records) -> Checkpoint | None:
-    """The checkpoint in these live records, if any. It takes their values, so that none is held twice."""
+def assemble(records: Records, earlier: Checkpoint | None = None) -> Checkpoint | None:
+    """The checkpoint in these live records, if any. It takes their values, so that none is held twice.
+
+    Given an `earlier` reading of the same snapshot, it needs the values only of the steps since.
+    """
     steps = [int(found[1]) for key in records if (found := re.match(rb"progress/(\d{1,18})/", key))]
     if MANIFEST not in records:
         if steps:
             raise CheckpointError("its snapshot has no manifest")
         return None  # Any chunks are of a first snapshot that was cut short.
-    manifest = _decode(records.pop(MANIFEST), Manifest)
-    progress: list[Progress] = []
+    manifest = earlier.manifest if earlier else _decode(records.pop(MANIFEST), Manifest)
+    progress = list(earlier.progress if earlier else ())
     while packed := _join(f"progress/{manifest.step + len(progress) + 1}", records):
         progress.append(_decode(packed, Progress))
-    checkpoint = Checkpoint(manifest, _snapshot(manifest, records), progress)
+    checkpoint = Checkpoint(manifest, earlier.snapshot if earlier else _snapshot(manifest, records), progress)
     if max(steps, default=0) > checkpoint.latest.step:
         raise CheckpointError(f"its progress record {checkpoint.latest.step + 1} is missing")
     return checkpoint

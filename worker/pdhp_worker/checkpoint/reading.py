@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
@@ -26,6 +27,9 @@ class Stored(NamedTuple):
     committed: int | None
     held: range
     """The input's offsets."""
+    end: int = 0
+    log_id: str = NO_ID
+    """It was read to offset `end` of the changelog with this topic id."""
 
     @property
     def has_state(self) -> bool:
@@ -52,8 +56,12 @@ async def read_stored(
     partitions: int,
     barrier: int | None = None,
     in_use: bool = False,
+    earlier: Stored | None = None,
 ) -> Stored:
-    """Read up to the owner's `barrier`, or else to the end. If it is `in_use`, a worker may be writing."""
+    """Read up to the owner's `barrier`, or else to the end. If it is `in_use`, a worker may be writing.
+
+    If no snapshot has come since an `earlier` reading, only the rest is read, and `snapshot` is that one's.
+    """
     source = source_of(connection, number)
     log = TopicPartition(connection.changelog_topic, number)
     first = (await consumer.beginning_offsets([log]))[log]
@@ -61,38 +69,47 @@ async def read_stored(
         committed, note = (await group_offsets(client, connection.group, source.topic)).get(
             number, (None, "")
         )
-        topic_id = (await TopicIds(client).of_existing(source.topic))[source.topic]
-    # The hint only saves time: whatever is wrong after following it is judged again on the whole changelog.
-    for start in max(first, _start_hint(note)), first:
-        end = (await consumer.end_offsets([log]))[log] if barrier is None else barrier + 1
-        records = await live_records(consumer, log, range(start, end))
+        ids = await TopicIds(client).of_existing(source.topic, log.topic)
+    end = (await consumer.end_offsets([log]))[log] if barrier is None else barrier + 1
+
+    async def judged(records: changelog.Records, start: int, known: Checkpoint | None = None) -> Stored:
         keys, held = set(records), await held_offsets(consumer, source)
         try:
-            checkpoint = await asyncio.to_thread(changelog.assemble, records)
+            checkpoint = await asyncio.to_thread(changelog.assemble, records, known)
             if checkpoint is None:
                 if committed is not None:
                     raise CheckpointError(f"it is gone, though the group has read to offset {committed}")
             else:
-                await _check_topic(consumer, source, checkpoint, topic_id, committed)
+                await _check_topic(consumer, source, checkpoint, ids[source.topic], committed)
                 _check(checkpoint, source.topic, partitions, held, None if in_use else committed)
-            return Stored(checkpoint, None, keys, start, committed, held)
         except UserError as error:
-            problem = error.with_traceback(None)
-    return Stored(None, problem, keys, first, committed, held)
+            return Stored(None, error.with_traceback(None), keys, start, committed, held)
+        return Stored(checkpoint, None, keys, start, committed, held, end, ids[log.topic])
+
+    # The short cuts only save time: whatever is wrong after one is judged again on the whole changelog.
+    if earlier and earlier.log_id == ids[log.topic] != NO_ID and first <= earlier.start <= earlier.end <= end:
+        records = await live_records(consumer, log, range(earlier.end, end), earlier.keys)
+        same = records.get(changelog.MANIFEST) == b"" and earlier.keys <= records.keys()
+        if same and not (stored := await judged(records, earlier.start, earlier.checkpoint)).problem:
+            return stored
+    for start in max(first, _start_hint(note)), first:
+        if not (stored := await judged(await live_records(consumer, log, range(start, end)), start)).problem:
+            break
+    return stored
 
 
-async def live_records(consumer: AIOKafkaConsumer, part: TopicPartition, offsets: range) -> changelog.Records:
-    """The last value of each key that is not tombstoned. The chunks of a large snapshot are spooled."""
-    live: changelog.Records = {}
+async def live_records(
+    consumer: AIOKafkaConsumer, part: TopicPartition, offsets: range, before: Iterable[bytes] = ()
+) -> changelog.Records:
+    """The last value of each key that is not tombstoned. Keys that were live `before` start out empty."""
+    live: changelog.Records = dict.fromkeys(before, b"")
     spool = Spool()
     async for records in read_span(consumer, part, offsets.start, offsets.stop):
         for record in records:
-            if record.value is None:
+            if (value := record.value) is None:
                 live.pop(record.key, None)
             elif record.key is not None:
-                live[record.key] = (
-                    spool.keep(record.value) if len(record.value) >= PIECE_BYTES else record.value
-                )
+                live[record.key] = spool.keep(value) if len(value) >= PIECE_BYTES else value
     return live
 
 

@@ -1,6 +1,8 @@
 """Rebuilding a partition's pipeline from Kafka alone: load the snapshot, then redo the published steps."""
 
+import asyncio
 import bisect
+import contextlib
 import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -14,7 +16,7 @@ from pdhp.pipeline import Pipeline
 from pdhp.spool import Section, Spool
 from pdhp_topics.kafka.connection import Connection
 from pdhp_topics.kafka.setup import START_AFRESH
-from pdhp_worker.checkpoint.changelog import CheckpointError, Manifest, Progress, Snapshot
+from pdhp_worker.checkpoint.changelog import Checkpoint, CheckpointError, Manifest, Progress, Snapshot
 from pdhp_worker.checkpoint.changes import hand_on
 from pdhp_worker.checkpoint.publisher import Publisher
 from pdhp_worker.checkpoint.reading import Stored, checkpoint_consumer, read_stored, source_of
@@ -28,14 +30,53 @@ class Recovered(NamedTuple):
     latest: Manifest | Progress
 
 
+class Rehearsal:
+    """A recovery that starts before the partition is ours, while the group waits for a dead worker.
+
+    It writes nothing and fences nobody. Whatever stands in its way is left for `recover` to report.
+    """
+
+    def __init__(self, connection: Connection, choices: Choices, partition: int, partitions: int) -> None:
+        self.stored: Stored | None = None
+        self._pipeline: Pipeline | None = None
+        self.task = asyncio.create_task(self._run(connection, choices, partition, partitions))
+
+    def pipeline_for(self, checkpoint: Checkpoint | None) -> tuple[Pipeline, Checkpoint] | None:
+        """Ends it. If the checkpoint has only grown since, gives its pipeline and how far that is."""
+        pipeline, done = self._pipeline, self.stored and self.stored.checkpoint
+        self._pipeline = self.stored = None
+        if pipeline and done and checkpoint and done.snapshot is checkpoint.snapshot:
+            return pipeline, done
+        return None
+
+    async def _run(self, connection: Connection, choices: Choices, partition: int, partitions: int) -> None:
+        with contextlib.suppress(Exception):
+            async with checkpoint_consumer(connection) as consumer:
+                stored = await read_stored(connection, consumer, partition, partitions, in_use=True)
+                if (checkpoint := stored.checkpoint) and checkpoint.manifest.chunks:
+                    pipeline = await _restore(checkpoint, choices, partition, partitions)
+                    source = source_of(connection, partition)
+                    await _replay(consumer, source, pipeline, checkpoint.manifest.offset, checkpoint.progress)
+                    self.stored, self._pipeline = stored, pipeline
+
+
 async def recover(
-    connection: Connection, publisher: Publisher, choices: Choices, partition: int, partitions: int
+    connection: Connection,
+    publisher: Publisher,
+    choices: Choices,
+    partition: int,
+    partitions: int,
+    rehearsal: Rehearsal | None = None,
 ) -> Recovered:
     """The state after the last committed step. Nothing is published on the way."""
     source = source_of(connection, partition)
     async with checkpoint_consumer(connection) as consumer:
-        stored = await _adopt(connection, consumer, publisher, partition, partitions)
+        if rehearsal:
+            await rehearsal.task
+        earlier = rehearsal.stored if rehearsal else None
+        stored = await _adopt(connection, consumer, publisher, partition, partitions, earlier)
         checkpoint = stored.checkpoint
+        rehearsed = rehearsal and rehearsal.pipeline_for(checkpoint)
         try:
             if stored.problem:
                 raise stored.problem
@@ -48,15 +89,13 @@ async def recover(
                     await in_pipeline_thread(hand_on, pipeline, checkpoint.manifest.changed)
                     await in_pipeline_thread(pipeline.forget, checkpoint.snapshot.forgotten)
                 return Recovered(pipeline, start, start)
-            sections = checkpoint.snapshot.sections
-            # An option may have been brought into line with a change that the snapshot has yet to meet.
-            named = tuple(name for name in choices.named if name not in checkpoint.latest.changed)
-            choices = msgspec.structs.replace(choices, named=named)
-            pipeline = await in_pipeline_thread(Pipeline.restore, sections, choices, partition, partitions)
-            sections.clear()
-            consumer.assign([source])
-            consumer.seek(source, checkpoint.manifest.offset)
-            await _replay(consumer, source, pipeline, checkpoint.progress)
+            if rehearsed:
+                pipeline, done = rehearsed
+            else:
+                pipeline = await _restore(checkpoint, choices, partition, partitions)
+                done = checkpoint._replace(progress=[])
+            steps = checkpoint.progress[len(done.progress) :]
+            await _replay(consumer, source, pipeline, done.latest.offset, steps)
         except DamagedStateError as error:
             raise CheckpointError(
                 f"cannot resume partition {partition} from the checkpoint of group {connection.group}: "
@@ -110,16 +149,40 @@ def _first(connection: Connection, partitions: int, offset: int, waiting: int = 
 
 
 async def _adopt(
-    connection: Connection, consumer: AIOKafkaConsumer, publisher: Publisher, partition: int, partitions: int
+    connection: Connection,
+    consumer: AIOKafkaConsumer,
+    publisher: Publisher,
+    partition: int,
+    partitions: int,
+    earlier: Stored | None = None,
 ) -> Stored:
-    stored = await read_stored(connection, consumer, partition, partitions, await publisher.write_barrier())
+    barrier = await publisher.write_barrier()
+    stored = await read_stored(connection, consumer, partition, partitions, barrier, earlier=earlier)
     publisher.adopt(stored.keys, stored.start)
     return stored
 
 
+async def _restore(checkpoint: Checkpoint, choices: Choices, partition: int, partitions: int) -> Pipeline:
+    sections = checkpoint.snapshot.sections
+    # An option may have been brought into line with a change that the snapshot has yet to meet.
+    named = tuple(name for name in choices.named if name not in checkpoint.latest.changed)
+    choices = msgspec.structs.replace(choices, named=named)
+    pipeline = await in_pipeline_thread(Pipeline.restore, sections, choices, partition, partitions)
+    sections.clear()
+    return pipeline
+
+
 async def _replay(
-    consumer: AIOKafkaConsumer, source: TopicPartition, pipeline: Pipeline, steps: Sequence[Progress]
+    consumer: AIOKafkaConsumer,
+    source: TopicPartition,
+    pipeline: Pipeline,
+    offset: int,
+    steps: Sequence[Progress],
 ) -> None:
+    if not steps:
+        return
+    consumer.assign([source])
+    consumer.seek(source, offset)
     ahead: list[ConsumerRecord] = []
     for step in steps:
         while await consumer.position(source) < step.offset:
