@@ -65,10 +65,6 @@ class Spool:
                 self._room = float("inf")
                 return piece
 
-    def take_in(self, section: Section) -> Section:
-        """Move a section here, so that it does not keep all of an earlier spool alive."""
-        return section if isinstance(section, bytes) else joined(map(self.keep, section))
-
     def read(self, extent: _Extent) -> bytes:
         assert self._file is not None
         with self._lock:
@@ -92,6 +88,13 @@ def pieces(section: Section) -> Iterable[bytes]:
 def joined(sections: Iterable[Section]) -> Section:
     whole = Pieces([part for s in sections for part in ([s] if isinstance(s, bytes) else s.parts)])
     return bytes(whole) if len(whole) <= PIECE_BYTES else whole
+
+
+def kept_in(spool: Spool | None, section: Section) -> Section:
+    """A section moved to this spool or else to memory, so that it does not keep an earlier spool alive."""
+    if isinstance(section, bytes):
+        return section
+    return bytes(section) if spool is None else joined(map(spool.keep, section))
 
 
 def read_section(file: io.BufferedIOBase, size: int, spool: Spool) -> Section:

@@ -17,11 +17,11 @@ from pdhp.pipeline.decisions import Decisions, Round, Step, Tape
 from pdhp.pipeline.documents import documents_of
 from pdhp.pipeline.forgetting import blank
 from pdhp.pipeline.intake import Batch, Record, sort_records
-from pdhp.pipeline.keeping import Models
 from pdhp.pipeline.notices import Notices
 from pdhp.pipeline.output import Output
 from pdhp.pipeline.reading import RoundReader
 from pdhp.pipeline.seen import keys_of
+from pdhp.pipeline.sleeping import Models
 from pdhp.pipeline.stream import Stream
 from pdhp.pipeline.streams import Streams
 from pdhp.pipeline.views import StreamState, view
@@ -30,8 +30,7 @@ from pdhp.records.parsing import is_placeholder
 from pdhp.settings import Settings
 from pdhp.spool import Section, Spool
 
-# One flush settles about so many posts at most, which bounds its memory and its transaction. It is more than
-# a worker takes in one step, so new posts cannot keep the last streams waiting.
+# One flush settles about so many posts at most, which bounds its memory and its transaction.
 FLUSH_POSTS = 16_384
 
 _MISMATCH = "a progress record does not match the input that it was made from"
@@ -46,6 +45,8 @@ class Pipeline:
 
     titled = False
     """Whether assignments carry their posts' titles and links. It is no part of the state."""
+    flush_streams = FLUSH_POSTS
+    """The most streams that one flush settles. Nor is this."""
 
     def __init__(
         self,
@@ -64,8 +65,9 @@ class Pipeline:
     def _start(self, partition: snapshot.PartitionState, streams: Streams, choices: Choices) -> None:
         self._partition, self._streams = partition, streams
         self._given_fields = choices.fields
-        self._unsettled = {name for name, stream in streams.items() if stream.window.posts}
-        self._in_windows = sum(len(stream.window.posts) for stream in streams.values())
+        self._unsettled = {name for name in streams if streams.facts(name).waiting}
+        self._in_windows = sum(streams.facts(name).waiting for name in self._unsettled)
+        self._flushed_to = ""
         self._unerased: set[str] = set()
         self._notices = Notices()
         self._reader = RoundReader(streams)
@@ -96,7 +98,7 @@ class Pipeline:
     @property
     def models(self) -> Models:
         """The model of each stream that has had a post within the horizon."""
-        return Models({name: stream.kept for name, stream in self._streams.items() if stream.kept})
+        return Models(self._streams)
 
     @property
     def forgotten(self) -> list[str]:
@@ -110,8 +112,8 @@ class Pipeline:
 
     def clocks(self, names: Iterable[str] | None = None) -> dict[str, float]:
         """The event time that each active stream has reached, or each of those named."""
-        active = self._streams.keys() if names is None else filter(self._streams.__contains__, names)
-        return {name: clock for name in active if (clock := self._streams[name].timeline.clock)}
+        active = self._streams if names is None else filter(self._streams.__contains__, names)
+        return {name: clock for name in active if (clock := self._streams.facts(name).clock)}
 
     def view(
         self, stream: str, limit: int | None = None, only: Collection[str] | None = None
@@ -119,6 +121,7 @@ class Pipeline:
         """A copy of a stream's model, if it has one, with so many clusters or with those named."""
         if stream not in self._streams:
             return None
+        self._streams.tidy()
         return view(self._streams[stream], limit, only, forgetting=bool(self._partition.forgotten.ids))
 
     def change(self, values: Mapping[str, Any]) -> None:
@@ -278,8 +281,7 @@ class Pipeline:
                         )
                         post = blank(post)
                     entries[place] = (time, length, post_id, number, post, credible)
-        for stream in self._streams.values():
-            stream.erase(ids)
+        self._streams.erase(ids)
         self._unerased.clear()
 
     def _round(self, tape: Tape, out: Output, flush: bool, past: Round | None = None) -> Round:
@@ -303,7 +305,7 @@ class Pipeline:
     def _in_hand(self, groups: Mapping[Stream, list[Entry]]) -> str:
         """Names the posts that the models were at work on."""
         posts = [entry[4] for entries in groups.values() for entry in entries]
-        posts += [post for stream in self._streams.values() for post in stream.window.posts]
+        posts += [post for stream in self._streams.awake() for post in stream.window.posts]
         if offsets := [post.offset for post in posts if post.offset is not None]:
             return f"offsets {min(offsets)} to {max(offsets)} of partition {self._partition.number}"
         dates = [post.created_utc for post in posts]
@@ -350,16 +352,17 @@ class Pipeline:
                     skipped.append(outcome)
             self._unsettled.add(stream.name)
         partition.past.add(forgotten)
-        unflushed = self._flush_streams(tape, out, past) if flush else 0
-
         quiet = self._clocks.move(groups)
+        after = self._flushed_to if past is None else past.after
+        unflushed = self._flush_streams(tape, out, after, past) if flush else 0
         retired = quiet if past is None else past.retired
         self._retire(retired, tape, out)
         out.assignments += skipped
         settled = len(out.assignments) + len(out.rejected) - published
         self._in_windows += sum(map(len, groups.values())) - settled
         streams.limit_titles(settled)
-        return Round(buffer.arrived, steps, flush, retired, unflushed)
+        streams.tidy()
+        return Round(buffer.arrived, steps, flush, retired, unflushed, after=after)
 
     def _retire(self, names: list[str], tape: Tape, out: Output) -> None:
         for name in names:
@@ -368,15 +371,22 @@ class Pipeline:
             self._notices.forget(name)
             self._unsettled.discard(name)
 
-    def _flush_streams(self, tape: Tape, out: Output, past: Round | None) -> int:
-        """Settle streams in order of name, and return how many are left."""
-        names = sorted(name for name in self._unsettled if self._streams[name].window.posts)
+    def _flush_streams(self, tape: Tape, out: Output, after: str, past: Round | None) -> int:
+        """Settle streams in order of name, and return how many are left.
+
+        It starts `after` the one where the last flush stopped, so that new posts cannot keep any waiting.
+        """
+        streams = self._streams
+        waiting = {name: posts for name in self._unsettled if (posts := streams.facts(name).waiting)}
+        names = sorted(waiting, key=lambda name: (name <= after, name))
         if past is None:
-            waiting = accumulate(len(self._streams[name].window.posts) for name in names)
-            count = bisect_left(list(waiting), FLUSH_POSTS) + 1
+            count = bisect_left(list(accumulate(map(waiting.__getitem__, names))), FLUSH_POSTS) + 1
+            count = min(count, self.flush_streams)
         else:
             count = len(names) - past.unflushed
         for name in names[:count]:
-            self._streams[name].flush(tape, out)
+            streams[name].flush(tape, out)
+            streams.tidy()
         self._unsettled = set(names[count:])
+        self._flushed_to = names[count - 1] if self._unsettled else ""
         return len(self._unsettled)

@@ -37,8 +37,9 @@ class Round(msgspec.Struct, array_like=True):
     steps: list[Step]
     flush: bool
     retired: list[str] = []
-    unflushed: int = 0  # how many streams, the last by name, a flush left for the next
+    unflushed: int = 0  # how many streams, the last in its order, a flush left for the next
     change: dict[str, Any] = {}  # the settings that took new values after it
+    after: str = ""  # a flush went by name, from the one after this and then from the first
 
 
 class Decisions(msgspec.Struct, array_like=True):

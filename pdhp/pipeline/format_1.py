@@ -1,35 +1,45 @@
 """What a snapshot of format 1 needs in order to go on. Its models migrate as they are loaded."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import msgspec
 
+from pdhp.pipeline.keeping import KeptModel
 from pdhp.pipeline.packing import pack, unpack
 from pdhp.pipeline.seen import Seen, keys_of
+from pdhp.pipeline.sleeping import Saved, SavedStream, save
+from pdhp.pipeline.stream import Stream
 from pdhp.settings import Settings, from_format_1
-from pdhp.spool import Section
+from pdhp.spool import Section, Spool
 from pdhp.text.reader import Document, reader
 
 
-def sections(partition: Section, streams: Section, titles: Section) -> dict[str, bytes]:
-    """Format 1 had one section for all streams, and one for all their titles."""
-    fields = unpack(partition, dict[str, msgspec.Raw], "the snapshot")
+def partition(section: Section) -> bytes:
+    fields = unpack(section, dict[str, msgspec.Raw], "the snapshot")
     stored = msgspec.msgpack.decode(fields.get("settings", b"\x80"))
-    saved = unpack(streams, dict[str, dict[str, msgspec.Raw]], "the snapshot")
-    quoted = unpack(titles, dict[str, msgspec.Raw], "the snapshot")
     retired = msgspec.msgpack.decode(fields.get("retired", b"\x80"))
     retired = {name: _timeline(name, each) for name, each in retired.items()}
-    return {
-        "partition": pack({**fields, "settings": from_format_1(stored), "retired": retired}),
-        "streams": pack(list(saved)),
-        **{f"stream/{name}": _stream(name, each, quoted.get(name)) for name, each in saved.items()},
-    }
+    return pack({**fields, "settings": from_format_1(stored), "retired": retired})
 
 
-def _stream(name: str, fields: dict[str, msgspec.Raw], titles: msgspec.Raw | None) -> bytes:
-    timeline = _timeline(name, msgspec.msgpack.decode(fields.get("timeline", b"\x80")))
-    return pack({**fields, "timeline": timeline, "titles": titles})
+def streams(sections: Mapping[str, Section], settings: Settings) -> Iterator[tuple[str, Saved]]:
+    """It had one section for all streams, and one for all their titles."""
+    quoted, spool = unpack(sections["titles"], dict[str, msgspec.Raw], "the snapshot"), Spool()
+    for name, fields in unpack(
+        sections["streams"], dict[str, dict[str, msgspec.Raw]], "the snapshot"
+    ).items():
+        timeline = _timeline(name, msgspec.msgpack.decode(fields.get("timeline", b"\x80")))
+        packed = pack({**fields, "timeline": timeline, "titles": quoted.get(name)})
+        own = unpack(packed, SavedStream, "the snapshot")
+        waiting(own.window.documents, settings)
+        stream = Stream(name, settings, own.timeline, True, None)
+        stream.window, stream.titles = own.window, own.titles
+        if (model := sections.get(f"model/{name}")) is not None:
+            stream.kept = KeptModel(model)
+            stream.settings = stream.kept.use().settings
+            stream.titles.make_up_for(stream.kept.use().clusters())
+        yield name, save(stream, spool)
 
 
 def _timeline(stream: str, fields: dict[str, Any]) -> dict[str, Any]:

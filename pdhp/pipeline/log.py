@@ -87,6 +87,9 @@ class Log(msgspec.Struct, array_like=True):
             found |= {quote.id: quote for place in _places(rows, ids) if (quote := _quote(rows[place]))}
         return found
 
+    def all_marks(self) -> bytes:
+        return marks.of(_ids(self.front + self.back)) + self.marks
+
     def erase(self, ids: frozenset[str]) -> None:
         opened = self._pages_with(ids)
         for rows in self.front, self.back, *opened.values():

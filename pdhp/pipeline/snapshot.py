@@ -14,16 +14,14 @@ from pdhp.errors import DamagedStateError, UserError
 from pdhp.pipeline import format_1
 from pdhp.pipeline.buffer import ReorderBuffer
 from pdhp.pipeline.forgetting import Forgotten
-from pdhp.pipeline.keeping import KeptModel
 from pdhp.pipeline.packing import stow, unpack
 from pdhp.pipeline.past import Past
-from pdhp.pipeline.stream import Stream, Window
+from pdhp.pipeline.sleeping import Facts, Saved
 from pdhp.pipeline.streams import Streams
 from pdhp.pipeline.timeline import Lookahead, Timeline
-from pdhp.pipeline.titles import Titles
 from pdhp.settings import Settings
-from pdhp.spool import Section, Spool, checksum, opened, pieces
-from pdhp.themes import Resting, Themes
+from pdhp.spool import Section, Spool, opened
+from pdhp.themes import Resting
 
 
 class PartitionState(msgspec.Struct):
@@ -44,30 +42,14 @@ class PartitionState(msgspec.Struct):
     changed: dict[str, Any] = {}  # the values in `settings` that came from changes, and outrank options
 
 
-class ModelFacts(msgspec.Struct, array_like=True):
-    """What must be known of a model without loading it."""
-
-    language: str
-    live: int
-    checksum: int
-
-
-class SavedStream(msgspec.Struct):
-    timeline: Timeline
-    window: Window
-    titles: Titles
-    themes: Themes | None = None
-    model: ModelFacts | None = None
-
-
 def save(partition: PartitionState, streams: Streams, spool: Spool | None) -> dict[str, Section]:
-    sections = {"partition": stow(partition, spool), "streams": stow(list(streams), spool)}
-    for name, stream in streams.items():
-        saved = SavedStream(stream.timeline, stream.window, stream.titles, stream.themes)
-        if stream.kept is not None:
-            model = sections[f"model/{name}"] = stream.kept.saved(spool)
-            saved.model = ModelFacts(stream.settings.language, stream.kept.live, checksum(pieces(model)))
-        sections[f"stream/{name}"] = stow(saved, spool)
+    saved = streams.saved(spool)
+    facts = {name: each.facts for name, each in saved.items()}
+    sections = {"partition": stow(partition, spool), "streams": stow(facts, spool)}
+    for name, each in saved.items():
+        sections[f"stream/{name}"] = each.stream
+        if each.model:
+            sections[f"model/{name}"] = each.model
     return sections
 
 
@@ -96,49 +78,45 @@ def _section(sections: Mapping[str, Section], name: str) -> Section:
     return sections[name]
 
 
-def _load_model(stream: Stream, data: Section, facts: ModelFacts | None) -> None:
-    """With its `facts`, a model stays as bytes until a post needs it."""
-    if facts is not None and checksum(pieces(data)) != facts.checksum:
-        raise DamagedStateError(f"the snapshot is damaged: the model of {stream.name} fails its checksum")
-    stream.kept = KeptModel(stream.awake, data, facts.live if facts else 0)
-    stored = facts.language if facts else stream.kept.use(len(stream.timeline.ids)).settings.language
-    if stored != stream.settings.language:
-        raise UserError(
-            f"--stream-language is {stream.settings.language} for {stream.name} but the checkpoint has "
-            f"{stored}: leave that stream out to go on, or start a new pipeline"
-        )
+def _saved(sections: Mapping[str, Section], name: str, facts: Facts) -> Saved:
+    model = None if facts.live is None else _section(sections, f"model/{name}")
+    saved = Saved(facts, _section(sections, f"stream/{name}"), model)
+    if saved.checksum() != facts.checksum:
+        raise DamagedStateError(f"the snapshot is damaged: stream {name} fails its checksum")
+    return saved
+
+
+def _check_languages(streams: Streams, stored: Mapping[str, str]) -> None:
+    for name, language in stored.items():
+        if language != (given := streams.settings_of(name).language):
+            raise UserError(
+                f"--stream-language is {given} for {name} but the checkpoint has "
+                f"{language}: leave that stream out to go on, or start a new pipeline"
+            )
 
 
 def load(
     sections: Mapping[str, Section], choices: Choices, number: int, count: int, quoting: bool
 ) -> tuple[PartitionState, Streams]:
     """Streams' languages are added to those stored. Only a stream that has no model can change its own."""
-    if old := opened(_section(sections, "partition")).read(1) == b"\x01":
-        parts = (_section(sections, name) for name in ("partition", "streams", "titles"))
-        sections = {**sections, **format_1.sections(*parts)}
-    partition = unpack(sections["partition"], PartitionState, "the snapshot")
+    shared = _section(sections, "partition")
+    old = opened(shared).read(1) == b"\x01"
+    partition = unpack(format_1.partition(shared) if old else shared, PartitionState, "the snapshot")
     _check(partition, choices, number, count)
     partition.languages |= choices.stream_languages
-    streams = Streams(partition.settings, partition.languages, partition.retired, partition.resting, quoting)
-    languages = set()
-    for name in unpack(_section(sections, "streams"), list[str], "the snapshot"):
-        saved = unpack(_section(sections, f"stream/{name}"), SavedStream, "the snapshot")
-        stream = streams[name]
-        stream.timeline, stream.window, stream.titles = saved.timeline, saved.window, saved.titles
-        stream.themes = saved.themes or stream.themes
-        if saved.timeline.heard is not None:
-            streams.hear(stream, saved.timeline.heard)
-        if saved.model or f"model/{name}" in sections:
-            _load_model(stream, _section(sections, f"model/{name}"), saved.model)
-            if old and stream.model:
-                stream.titles.make_up_for(stream.model.clusters())
-            # One is loaded for each language, so that a changed embedding model is an error now.
-            if stream.settings.language not in languages and stream.model:
-                languages.add(stream.settings.language)
     if old:
-        for documents in (
-            partition.buffer.documents.values(),
-            *(s.window.documents for s in streams.values()),
-        ):
-            format_1.waiting(documents, partition.settings)
+        format_1.waiting(partition.buffer.documents.values(), partition.settings)
+        sections = {name: _section(sections, name) for name in ("streams", "titles", *sections)}
+        saved = dict(format_1.streams(sections, partition.settings))
+    else:
+        listed = unpack(_section(sections, "streams"), dict[str, Facts], "the snapshot")
+        saved = {name: _saved(sections, name, facts) for name, facts in listed.items()}
+    streams = Streams(
+        partition.settings, partition.languages, partition.retired, partition.resting, quoting, saved
+    )
+    languages = {name: each.facts.language for name, each in saved.items() if each.model}
+    _check_languages(streams, languages)
+    # One model is loaded for each language, so that a changed embedding model is an error now.
+    for name in {language: name for name, language in languages.items()}.values():
+        _ = streams[name].model
     return partition, streams

@@ -10,7 +10,7 @@ from pdhp import Model
 from pdhp.pipeline.buffer import Entry
 from pdhp.pipeline.decisions import Step, Tape
 from pdhp.pipeline.forgetting import blank
-from pdhp.pipeline.keeping import Awake, KeptModel
+from pdhp.pipeline.keeping import KeptModel
 from pdhp.pipeline.output import Output
 from pdhp.pipeline.seen import keys_of
 from pdhp.pipeline.timeline import Timeline
@@ -48,7 +48,6 @@ class Stream:
     """
 
     __slots__ = (
-        "awake",
         "horizon",
         "kept",
         "name",
@@ -67,7 +66,6 @@ class Stream:
         timeline: Timeline,
         quoting: bool,
         themes: Themes | None,
-        awake: Awake,
     ) -> None:
         self.name = name
         self.quoting = quoting
@@ -77,13 +75,12 @@ class Stream:
         self.themes = themes
         self.window = Window()
         self.titles = Titles()
-        self.awake = awake
         self.kept: KeptModel | None = None
 
     @property
     def model(self) -> Model | None:
         """Loads it if need be. To know only whether there is one, look at `kept`."""
-        return None if self.kept is None else self.kept.use(len(self.timeline.ids))
+        return None if self.kept is None else self.kept.use()
 
     def is_worth_a_call(self, posts: int) -> bool:
         return len(self.window.times) + posts >= WORTH_A_CALL
@@ -139,10 +136,8 @@ class Stream:
         self._settle(
             lambda model: model.settle_until(end, events=self.quoting, themes=self.themes), tape, out
         )
-        if self.kept is not None:
-            self.kept.release()
-            if self.themes is not None:
-                self.themes.rest(end / HOUR)
+        if self.kept is not None and self.themes is not None:
+            self.themes.rest(end / HOUR)
         self.kept, self.titles = None, Titles()
 
     def _queue(self, posts: list[Post], times: list[float]) -> None:
@@ -158,7 +153,7 @@ class Stream:
         if not (window.posts if flush else times):
             return
         if self.kept is None:
-            self.kept = KeptModel(self.awake, Model(self.settings))
+            self.kept = KeptModel(Model(self.settings))
         posts = window.posts[len(window.posts) - len(times) :]
         ids = [post.id for post in posts]
         self.titles.wary = self.titles.wary or not all(post.title or post.words for post in posts)

@@ -9,12 +9,12 @@ import msgspec
 
 from pdhp.changes import changed
 from pdhp.pipeline.buffer import Entry
-from pdhp.pipeline.keeping import Awake
+from pdhp.pipeline.sleeping import Saved, Sleepers
 from pdhp.pipeline.stream import Stream
 from pdhp.pipeline.timeline import Timeline
 from pdhp.records import Post
 from pdhp.settings import Settings
-from pdhp.themes import Resting
+from pdhp.themes import Resting, Themes
 
 # Retired streams keep their clocks, by which a repeat of an old post is known. Each id dated ahead that one
 # still holds counts as a stream.
@@ -27,7 +27,7 @@ def _weight(timeline: Timeline) -> int:
     return 1 + len(timeline.ahead)
 
 
-class Streams(dict[str, Stream]):
+class Streams(Sleepers):
     """Those that are not retired, by name. Asking for another starts it, or brings it back."""
 
     def __init__(
@@ -37,8 +37,10 @@ class Streams(dict[str, Stream]):
         retired: dict[str, Timeline],
         resting: Resting | None,
         quoting: bool = True,
+        saved: Mapping[str, Saved] = {},
     ) -> None:
         """`resting` has the themes of retired streams. Without it, no stream has themes."""
+        super().__init__(dict(saved))
         self._resting = resting
         self.retired = retired  # the longest retired first
         self._retired_weight = sum(map(_weight, retired.values()))
@@ -50,7 +52,9 @@ class Streams(dict[str, Stream]):
         self._heard: list[tuple[float, str]] = []
         self._watched: dict[str, float] = {}
         self._new_at_hand = MOST_AT_HAND
-        self._awake = Awake()
+        for name, each in saved.items():
+            if each.facts.heard is not None:
+                self._watch(name, each.facts.heard)
 
     def settings_of(self, name: str) -> Settings:
         return self._settings.get(name, self.settings)
@@ -72,21 +76,26 @@ class Streams(dict[str, Stream]):
             stream.settings = self.settings_of(name)
             if stream.model is not None:
                 stream.model.change(**values)
+            self.tidy()
 
-    def __missing__(self, name: str) -> Stream:
+    def _start(self, name: str) -> Stream:
         if (timeline := self.retired.pop(name, None)) is not None:
             self._retired_weight -= _weight(timeline)
-        themes = None if self._resting is None else self._resting.take(name)
-        stream = self[name] = Stream(
-            name, self.settings_of(name), timeline or Timeline(), self._quoting, themes, self._awake
-        )
-        return stream
+        return self._stream(name, timeline or Timeline(), None)
+
+    def _stream(self, name: str, timeline: Timeline, themes: Themes | None) -> Stream:
+        if themes is None and self._resting is not None:
+            themes = self._resting.take(name)
+        return Stream(name, self.settings_of(name), timeline, self._quoting, themes)
 
     def hear(self, stream: Stream, time: float) -> None:
         stream.timeline.heard = time
-        if time < self._watched.get(stream.name, math.inf):
-            self._watched[stream.name] = time
-            heapq.heappush(self._heard, (time, stream.name))
+        self._watch(stream.name, time)
+
+    def _watch(self, name: str, time: float) -> None:
+        if time < self._watched.get(name, math.inf):
+            self._watched[name] = time
+            heapq.heappush(self._heard, (time, name))
 
     def quiet(self, before: float, waiting: Iterable[Entry]) -> list[str]:
         """The streams last heard before this time that have no post waiting."""
@@ -96,16 +105,16 @@ class Streams(dict[str, Stream]):
             if self._watched.get(name) != time:
                 continue
             del self._watched[name]
-            if name in self and (heard := self[name].timeline.heard) is not None:
+            if name in self and (heard := self.facts(name).heard) is not None:
                 if heard < before:
                     names.add(name)
                 else:
-                    self.hear(self[name], heard)
+                    self._watch(name, heard)
         return sorted(names - {entry[4].stream for entry in waiting}) if names else []
 
     def retire(self, name: str) -> list[int]:
         """Returns the keys of the ids that it lets go."""
-        stream = self.pop(name)
+        stream = self.remove(name)
         if self._resting is not None and stream.themes is not None:
             self._resting.put(name, stream.themes)
         timeline = self.retired[name] = stream.timeline
@@ -123,7 +132,7 @@ class Streams(dict[str, Stream]):
         self._new_at_hand += posts
         if self._new_at_hand > MOST_AT_HAND // 4:
             self._new_at_hand = 0
-            if sum(stream.titles.loose for stream in self.values()) > MOST_AT_HAND:
-                for stream in self.values():
+            if sum(stream.titles.loose for stream in self.awake()) > MOST_AT_HAND:
+                for stream in self.awake():
                     if stream.titles.loose:
                         stream.titles.shelve()

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from pdhp.core.state.layout import NONE
-from pdhp.pipeline import sources
+from pdhp.pipeline import marks, sources
 from pdhp.pipeline.log import Log
 from pdhp.pipeline.shelf import Quotes, Shelf
 from pdhp.pipeline.vouching import vouched
@@ -152,6 +152,11 @@ class Titles(msgspec.Struct):
         found = {name: Quotes(quote, [quote]) for name, quote in self.log.find(frozenset(clusters)).items()}
         found |= self.shelf.peek(clusters) if self.shelf else {}
         return {name: self.at_hand.get(name) or found.get(name, _NOTHING) for name in clusters}
+
+    def marks(self) -> bytes:
+        """Of every post that it quotes, and perhaps of others."""
+        at_hand = marks.of(post for quotes in self.at_hand.values() for post in quotes.ids())
+        return b"".join([at_hand, self.log.all_marks(), *(self.shelf.marks.values() if self.shelf else ())])
 
     def erase(self, ids: frozenset[str]) -> None:
         self.wary = True

@@ -5,9 +5,9 @@ import msgspec
 import pytest
 
 from pdhp.choices import Choices
-from pdhp.pipeline import Pipeline, forgetting
+from pdhp.pipeline import Pipeline, forgetting, log, sleeping
 from pdhp.pipeline.packing import unpack
-from pdhp.pipeline.snapshot import SavedStream
+from pdhp.pipeline.sleeping import SavedStream
 from pdhp.records import Post
 from pdhp.zstd import zstd
 from tests.pdhp.pipeline.support import by_id, call, cut, joined, messy, plain, post, records, steady, through
@@ -150,3 +150,28 @@ def test_only_the_latest_requests_are_remembered(monkeypatch):
     removed = [a.id for a in out.assignments if a.skipped == "removed"]
     assert 5 <= len(removed) <= 10
     assert removed == [f"a{i}" for i in range(30 - len(removed), 30)]
+
+
+@pytest.mark.parametrize("where", ["window", "log", "story", "page"])
+def test_a_request_to_forget_wakes_only_the_stream_that_has_the_post(monkeypatch, where):
+    monkeypatch.setattr(sleeping, "MOST_AWAKE", 0)
+    monkeypatch.setattr(log, "PAGE", 1)
+    pipeline = Pipeline()
+    posts = [post("a", 0, "Secret barge strikes pier", stream="s"), post("other", 1, stream="t")]
+    posts += [post("b", 2, "Barge strikes pier", stream="s")] * (where == "story")
+    through(posts, pipeline=pipeline)
+    if where == "window":
+        pipeline._streams["s"].titles.erase({"a"})
+        pipeline._streams["s"].window.posts.append(posts[0])
+    elif where == "page":
+        pipeline._streams["s"].titles.shelve()
+    pipeline._streams.tidy()
+    pipeline.forget(["nobody"])
+    saved, save = [], sleeping.save
+    monkeypatch.setattr(
+        sleeping, "save", lambda stream, spool: saved.append(stream.name) or save(stream, spool)
+    )
+    assert b"Secret barge" in stored(pipeline)
+    pipeline.forget(["a"])
+    assert saved == ["s"]
+    assert b"Secret barge" not in stored(pipeline)

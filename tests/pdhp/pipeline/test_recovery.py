@@ -2,9 +2,9 @@ import random
 
 import pytest
 
-from pdhp import Model, settings
+from pdhp import settings
 from pdhp.choices import Choices
-from pdhp.pipeline import Pipeline, buffer, core, intake, keeping, stream, timeline
+from pdhp.pipeline import Pipeline, buffer, core, intake, sleeping, stream, timeline
 from tests.pdhp.pipeline.support import call, cut, joined, messy, post, records, steady, through
 
 
@@ -154,26 +154,45 @@ def test_records_are_replayed_by_the_fields_that_they_were_read_by():
         assert settled(Pipeline.restore(heir.snapshot()), sent(3)) == {then[0] + "3"}
 
 
-@pytest.mark.parametrize("awake", [1, 2])
-def test_models_that_sleep_as_bytes_change_nothing(monkeypatch, awake):
+@pytest.mark.parametrize("awake", [0, 1, 2])
+def test_streams_that_sleep_as_bytes_change_nothing(monkeypatch, awake):
     calls, always, sleepy = script(awake), Pipeline(), Pipeline()
+    calls.insert(len(calls) // 2, records([b'{"set": {"granularity": 0.9}}']))
     expected = [call(always, batch) for batch in calls]
-    monkeypatch.setattr(keeping, "MOST_AWAKE", awake)
-    monkeypatch.setattr(keeping, "SMALL_POSTS", 10**6)
+    monkeypatch.setattr(sleeping, "MOST_AWAKE", awake)
+    monkeypatch.setattr(sleeping, "SMALL_POSTS", 10**6)
     assert [call(sleepy, batch) for batch in calls] == expected
-    assert sum(each.kept._model is not None for each in sleepy._streams.values() if each.kept) <= awake
+    assert len(sleepy._streams.awake()) <= awake
     assert sleepy.models.live == sum(model.live for model in always.models.values())
+    assert sleepy.clocks() == always.clocks()
 
 
-def test_a_stream_is_loaded_and_saved_again_only_once_it_has_a_post(monkeypatch):
+def test_a_stream_is_woken_and_saved_again_only_once_it_has_a_post(monkeypatch):
     pipeline = Pipeline()
     through([post(number, number, stream=f"s{number % 5}") for number in range(20)], pipeline=pipeline)
     heir = Pipeline.restore(before := pipeline.snapshot())
     heir.snapshot()
-    saved, save = [], Model.save
-    monkeypatch.setattr(Model, "save", lambda model, file: (saved.append(model), save(model, file))[1])
+    saved, save = [], sleeping.save
+    monkeypatch.setattr(
+        sleeping, "save", lambda stream, spool: saved.append(stream.name) or save(stream, spool)
+    )
     through([post(20, 20, stream="s3")], pipeline=heir)
     changed = {name for name, section in heir.snapshot().items() if section != before[name]}
-    assert changed == {"partition", "stream/s3", "model/s3"}
-    assert len(saved) == 1
-    assert heir._streams["s2"].kept._model is None
+    assert changed == {"partition", "streams", "stream/s3", "model/s3"}
+    assert saved == ["s3"]
+    assert "s2" not in [stream.name for stream in heir._streams.awake()]
+
+
+def test_new_posts_keep_no_stream_waiting_for_its_flush():
+    pipeline, heir, calls = Pipeline(), Pipeline(), []
+    pipeline.flush_streams = 2
+    for turn, streams in enumerate(["abcde", "ab", "ab"]):
+        calls += [records([post(f"{name}{turn}", turn, stream=name) for name in streams]), None]
+    outputs = [call(pipeline, batch) for batch in calls]
+    assert [[a.id for a in out.assignments] for out in outputs[1::2]] == [
+        ["a0", "b0"],
+        ["c0", "d0"],
+        ["e0", "a1", "a2"],
+    ]
+    replay(heir, calls, outputs)
+    assert [a.id for a in heir.flush().assignments] == ["b1", "b2"]

@@ -29,6 +29,8 @@ from pdhp_worker.serving.thread import in_pipeline_thread
 log = logging.getLogger("pdhp.worker")
 
 QUIET_SECONDS = 0.25
+# Each stream may have to be woken, and no outcome of a flush is seen before the last.
+FLUSH_STREAMS = 500
 # Kafka closes a segment, and so can compact it, only on a write. It also forgets a producer idle for a week.
 IDLE_SECONDS = 1200.0
 
@@ -79,6 +81,7 @@ class Partition:
         self, publisher: Publisher, state: Recovered, sweeper: Sweeper, rejection_log: RejectionLog
     ) -> None:
         self.pipeline = state.pipeline
+        self.pipeline.flush_streams = FLUSH_STREAMS
         self.offset = state.latest.offset
         """The first input offset that the pipeline has not seen."""
         self.finished = False
@@ -110,7 +113,7 @@ class Partition:
         sweeper = Sweeper(connection, number, count, state.pipeline.unswept)
         self = cls(publisher, state, sweeper, RejectionLog(log, connection.rejected_topic))
         self.stats.recovery_seconds = seconds = time.monotonic() - began
-        self.stats.survey(self.pipeline)
+        await self.stats.survey(self.pipeline)
         for name, value in self._changed.items():
             if name in choices.named and (option := getattr(choices.settings, name)) != value:
                 outranks = "partition %d: %s is %s from `pdhp set`, which outranks this worker's %s"
@@ -154,7 +157,7 @@ class Partition:
         self.finished = done and not self._sweeper.busy
         self._rejection_log.note()
         self.stats.lag = fetch.lag
-        self.stats.survey(self.pipeline)
+        await self.stats.survey(self.pipeline)
 
     async def rest(self) -> None:
         """Commit the last step, and write nothing more until the next call of `advance` or `save`."""

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pdhp.pipeline import Output, Pipeline, Record
+from pdhp_worker.serving.thread import in_pipeline_thread
 
 LATENCY_BOUNDS = (0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0, 300.0, 3600.0)
 SURVEY_SECONDS = 2.0
@@ -60,11 +61,11 @@ class Stats:
     live_clusters: int = 0
     _surveyed: float | None = None
 
-    def survey(self, pipeline: Pipeline) -> None:
-        """Call while the pipeline's thread is not in it. Counting clusters visits every stream."""
+    async def survey(self, pipeline: Pipeline) -> None:
+        """Counting clusters visits every stream, so it is done only now and then."""
         self.waiting, now = pipeline.waiting, time.monotonic()
         if self._surveyed is None or now - self._surveyed >= SURVEY_SECONDS:
-            models, self._surveyed = pipeline.models, now
+            models, self._surveyed = await in_pipeline_thread(lambda: pipeline.models), now
             self.streams, self.live_clusters = len(models), models.live
 
     def count(self, records: Sequence[Record], outputs: Sequence[Output], waiting: int) -> None:

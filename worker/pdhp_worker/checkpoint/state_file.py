@@ -58,5 +58,6 @@ def share_of(sections: Mapping[str, Section], number: int, count: int) -> dict[s
     whole = unpack(sections["partition"], PartitionState, "the state")
     retired = {stream: timeline for stream, timeline in whole.retired.items() if is_home(stream)}
     share = {"partition": stow(msgspec.structs.replace(whole, number=number, count=count, retired=retired))}
-    share["streams"] = pack(list(filter(is_home, unpack(sections["streams"], list[str], "the state"))))
+    listed = unpack(sections["streams"], dict[str, msgspec.Raw], "the state")
+    share["streams"] = stow({name: facts for name, facts in listed.items() if is_home(name)})
     return share | {name: s for name, s in sections.items() if "/" in name and is_home(name.split("/", 1)[1])}
