@@ -1,23 +1,21 @@
 """The bridge between Python's ids and words and the compiled sampler's numbers."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from pdhp import updates
 from pdhp.core.loop import step
-from pdhp.core.state import background, layout, memory
+from pdhp.core.state import layout, memory
 from pdhp.core.state.layout import State
 from pdhp.core.state.workspace import workspaces
-from pdhp.core.tuning import UNLISTED
-from pdhp.errors import UserError
 from pdhp.names import Names
 from pdhp.settings import Settings
-from pdhp.text.documents import FOREIGN, PARENT, Document, Documents
-from pdhp.text.reader import origins
+from pdhp.text.documents import Document, Documents
+from pdhp.text.numbering import incoming
 from pdhp.text.vocabulary import Vocabulary
-from pdhp.text.words import MAX_WORDS
+from pdhp.text.words import Tokeniser
 from pdhp.themes import Themed, Themes
 
 # Below this many ids and words, a sweep would free too little to be worth its time.
@@ -31,10 +29,9 @@ class Engine:
         state: State,
         vocabulary: Vocabulary,
         names: Names,
-        share: Callable[[str], float],
+        tokeniser: Tokeniser,
     ) -> None:
-        """`share` gives a stem's share of the language."""
-        self.share = share
+        self.tokeniser = tokeniser
         self.settings = settings
         self.state = state
         self.vocabulary = vocabulary
@@ -57,7 +54,9 @@ class Engine:
         """Feed posts, settle all but `lag`, and move the clock on to the hour `until`."""
         if len(self.names) + len(self.vocabulary) > self._sweep_at:
             self.sweep()
-        batch, longest = self._batch(ids, seconds, Documents.of(documents))
+        batch, longest = incoming(
+            ids, seconds, Documents.of(documents), self.state, self.vocabulary, self.tokeniser
+        )
         self._make_room(len(ids), len(batch.tokens))
         self.names.add(ids)
         self.fed += len(ids)
@@ -81,46 +80,11 @@ class Engine:
         oldest = int(self.state.tally["oldest"]) if events else 0
         return updates.read(work.output, numbers, oldest, events, self.names, self.vocabulary, themed)
 
-    def _batch(
-        self, ids: Sequence[str], seconds: Sequence[float], documents: Documents
-    ) -> tuple[layout.Incoming, int]:
-        """The posts as the sampler takes them, and the length of the longest."""
-        posts, dimensions, words = len(ids), self.state.meanings.sums.shape[1], documents.tokens.tolist()
-        longest = int(documents.lengths.max()) if posts > 1 else len(words)
-        if longest > MAX_WORDS or documents.vectors.size != posts * dimensions:
-            raise UserError(FOREIGN)
-        # A row of GIVEN is the time and then the facts, with the origin in the parent's place.
-        rows = np.empty((1 + documents.facts.shape[1], posts), np.int64)
-        rows[0].view(np.float64)[:] = seconds
-        rows[1:] = documents.facts.T
-        rows[1 + PARENT] = origins(ids, rows[1 + PARENT].tolist())
-        batch = layout.Incoming(
-            np.ndarray(posts, layout.GIVEN, rows.T.copy()),
-            documents.ends,
-            np.fromiter(map(self.vocabulary.__getitem__, words), np.int32, len(words)),
-            np.ascontiguousarray(documents.vectors) if posts else np.empty((0, dimensions), np.float32),
-        )
-        return batch, longest
-
     def _make_room(self, posts: int, tokens: int) -> None:
         if posts > self._post_room or tokens > self._token_room:
             self.state, self._post_room, self._token_room = memory.with_room(self.state, posts, tokens)
         self._post_room -= posts
         self._token_room -= tokens
-        if fresh := self.vocabulary.fresh:
-            words, known = self.state.lexicon.words, len(self.vocabulary.tokens)
-            memory.grow(words, known)
-            for number, stem in fresh:
-                usual, surprise, digit = self.in_language(stem)
-                words[number] = stem, 0, 0, 0, number, 0, usual, surprise, 0.0, digit, 0, 0
-            self.state.tally["words"] = known
-            fresh.clear()
-
-    def in_language(self, number: int) -> tuple[float, float, bool]:
-        """A word's share of the language, the information of that, and whether it is a number."""
-        stem = self.vocabulary.spellings[number]
-        usual = max(self.share(stem), UNLISTED)
-        return usual, background.information(usual), stem[:1].isdigit()
 
     def sweep(self) -> None:
         """Let go of the ids and words that nothing refers to. When this runs changes no result."""
@@ -128,5 +92,5 @@ class Engine:
         oldest, live = int(state.tally["oldest"]), state.clusters["size"] > 0
         referred = np.concatenate([state.clusters["name"][live], state.clusters["headline"][live]])
         self.names.trim(oldest, referred[referred < oldest].tolist())
-        self.vocabulary.release(memory.unused_words(state).tolist())
+        self.vocabulary.release(memory.unused_words(state))
         self._sweep_at = _SMALL + (len(self.names) + len(self.vocabulary)) * 5 // 4

@@ -21,6 +21,7 @@ from pdhp.core.tuning import (
     UNIT,
 )
 from pdhp.engine import Engine
+from pdhp.text.numbering import describe
 
 if TYPE_CHECKING:
     from pdhp.text.embeddings import Encoder
@@ -124,8 +125,7 @@ def upgrade(engine: Engine, encoder: "Encoder | None", gone: dict[str, Array]) -
     """`gone` has the columns that are no more."""
     state = engine.state
     words = state.lexicon.words
-    facts = [engine.in_language(stem) for stem in words["stem"].tolist()]
-    words["usual"], words["surprise"], words["number"] = np.reshape(facts, (-1, 3)).T
+    describe(words, np.arange(len(words)), engine.vocabulary.spellings(words["stem"]), engine.tokeniser)
     state.tally["epoch"] = state.tally["now"] if engine.fed else 0.0
     _weigh(state)
     _echo(state)

@@ -60,7 +60,7 @@ class Model:
         self._reader = reader(self.settings)
         encoder = self._reader.encoder
         state = memory.empty_state(self.settings, None if encoder is None else encoder.centre)
-        self._engine = Engine(self.settings, state, Vocabulary(), Names(), self._reader.tokeniser.share)
+        self._engine = Engine(self.settings, state, Vocabulary(), Names(), self._reader.tokeniser)
         self._now = -_MAX_SECONDS
 
     def add(
@@ -258,7 +258,7 @@ class Model:
         extras = {
             "now": self._now,
             "encoder": self._reader.encoder and self._reader.encoder.fingerprint,
-            "vocabulary": engine.vocabulary.tokens,
+            "vocabulary": engine.vocabulary.in_order(),
             **engine.names.saved(),
         }
         storage.dump(file, self.settings, engine.state, extras)
@@ -277,8 +277,8 @@ class Model:
                 "put the old one back, or start afresh"
             )
         names = Names.loaded(int(saved.state.tally["oldest"]), extras)
-        vocabulary = Vocabulary(extras["vocabulary"])
-        model._engine = Engine(saved.settings, saved.state, vocabulary, names, model._engine.share)
+        vocabulary = (Vocabulary.of if saved.version == 1 else Vocabulary)(extras["vocabulary"])
+        model._engine = Engine(saved.settings, saved.state, vocabulary, names, model._engine.tokeniser)
         if saved.version == 1:
             migration.upgrade(model._engine, encoder, extras)
         model._now = extras["now"]

@@ -45,7 +45,7 @@ def slot_of(engine: Engine, cluster: str) -> int:
 
 def word_counts(engine: Engine, slots: list[int]) -> list[dict[str, int]]:
     """In one pass, however many clusters are asked for."""
-    postings, spellings = engine.state.lexicon.postings, engine.vocabulary.spellings
+    postings = engine.state.lexicon.postings
     own = postings[np.isin(postings["cluster"], slots) & (postings["count"] > 0)]
     rows = own[["cluster", "word", "count"]].tolist()
     first, posts, tokens, _ = engine.state.history
@@ -57,7 +57,9 @@ def word_counts(engine: Engine, slots: list[int]) -> list[dict[str, int]]:
                 (slot, word, count) for word, count, _ in tokens[start : start + post["length"]].tolist()
             ]
     counts: dict[int, dict[str, int]] = {slot: {} for slot in slots}
-    for less, stem, slot in sorted([(-count, spellings[word], slot) for slot, word, count in rows]):
+    stems = engine.vocabulary.spellings([word for _, word, _ in rows])
+    ranked = [(-count, stem, slot) for (slot, _, count), stem in zip(rows, stems, strict=True)]
+    for less, stem, slot in sorted(ranked):
         counts[slot][stem] = -less
     return list(counts.values())
 

@@ -2,7 +2,6 @@
 
 from functools import lru_cache
 
-from pdhp.core.traits import ARTICLE
 from pdhp.records import ClusterEvent
 from pdhp.text import links
 
@@ -34,7 +33,7 @@ _remembered = lru_cache(maxsize=1 << 14)(_domain)
 @lru_cache(maxsize=1 << 14)
 def is_platform(domain: str) -> bool:
     """Whether anybody can publish there, so that the site says nothing of who did."""
-    return not links.read(domain)[3] & ARTICLE
+    return links.is_platform(links.host_of(domain))
 
 
 def spread(voices: float, subreddits: int, kept: float) -> float:

@@ -12,7 +12,8 @@ import numpy as np
 from pdhp.core.state import memory, room
 from pdhp.core.state.layout import HOUR
 from pdhp.engine import Engine
-from pdhp.text.documents import Document
+from pdhp.text.documents import Document, Documents
+from pdhp.text.numbering import incoming
 
 _ALIGNMENT = 64
 
@@ -45,10 +46,8 @@ class Trials(Engine):
     ) -> Iterator[str | None]:
         """The cluster that each post joins, or None if it opens one."""
         # Mapped arrays cannot grow, so they get all words and room for any one post first.
-        for document in documents:
-            for token in document.tokens:
-                self.vocabulary[token]
-        longest, tally = max((len(document.tokens) for document in documents), default=0), self.state.tally
+        documents, tally = Documents.of(documents), self.state.tally
+        _, longest = incoming(ids, seconds, documents, self.state, self.vocabulary, self.tokeniser)
         super()._make_room(1, longest)
         slots, postings, listings = room.to_join(
             max(longest, tally["longest"]), tally["widest"], tally["words"]
@@ -60,12 +59,12 @@ class Trials(Engine):
             find = _store(self.state, file)
             file.flush()
             self.state = find(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_WRITE))
-            for post_id, time, document in zip(ids, seconds, documents, strict=True):
+            for post_id, time, row in zip(ids, seconds, documents.rows, strict=True):
                 # Ending old clusters is the same for all later posts, so it is done once, in the file.
                 self.step((), (), (), 0, events=False, until=time / HOUR if self.fed else -math.inf)
                 branch = copy(self)
                 branch.state = find(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
-                settled = branch.step([post_id], [time], [document], 0, events=False)
+                settled = branch.step([post_id], [time], Documents([row]), 0, events=False)
                 self.names.drop_last()
                 yield None if settled.new[0] else settled.clusters[0]
 

@@ -119,7 +119,7 @@ def _utc(hours: Array) -> list[int | float]:
 def _words(numbers: Array, vocabulary: Vocabulary) -> list[list[str]]:
     """`numbers` has a row for each cluster, filled up with NONE."""
     used = numbers != NONE
-    flat = list(map(vocabulary.spellings.__getitem__, numbers[used].tolist()))
+    flat = vocabulary.spellings(numbers[used])
     ends = accumulate(np.add.reduce(used, axis=1).tolist(), initial=0)
     return [flat[start:stop] for start, stop in pairwise(ends)]
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.labelled import Stream
-from pdhp.text import links
+from pdhp.text.reader import Reader
 from pdhp.text.words import SPELT, Tokeniser
 
 # Id, time in seconds and title.
@@ -56,8 +56,9 @@ def same_links(stream: Stream) -> Integers:
     """For each post, the place of the last one before it with the same link, or -1."""
     latest: dict[int, int] = {}
     earlier = np.full(len(stream.posts), -1)
-    for place, post in enumerate(stream.posts):
-        if post.url and (key := links.read(post.url)[1]):
+    documents = Reader(Tokeniser()).documents([""] * len(earlier), [post.url for post in stream.posts])
+    for place, document in enumerate(documents):
+        if key := document.link:
             earlier[place], latest[key] = latest.get(key, -1), place
     return earlier
 

@@ -59,6 +59,6 @@ def with_vocabulary_size(choices: Choices, batches: Iterable[Sequence[Post]]) ->
     tokens: set[str] = set()
     for batch in batches:
         documents = documents_of([post for post in batch if not is_placeholder(post.title)], settings)
-        tokens.update(documents.tokens.tolist())
+        tokens.update(*[document.tokens for document in documents])
     size = len({token.partition(SPELT)[0] for token in tokens})
     return replace(choices, settings=replace(settings, vocabulary_size=size)) if size else choices

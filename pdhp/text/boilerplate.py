@@ -2,24 +2,28 @@
 
 from pdhp.text.characters import (
     BLANK,
+    CASE,
     NO_MATCH,
     SPACE,
     WORD,
     Text,
     after,
     after_word,
+    find,
+    forward,
     is_a,
-    jit,
     lower,
     past,
     phrases,
+    search,
 )
+from pdhp.text.compiling import jit
 
 _CROSS = phrases("x-", "x ", "x", "cross-", "cross ", "cross")
 _POST = phrases("posted", "posting", "post")
 _WHENCE = phrases("from", "to", "in")
 _FROM, _FORUM = phrases("from "), phrases("/r/", "r/")
-_OST, _OST_IN_CAPITALS = tuple(b"ost"), tuple(b"OST")
+_SIGNS_OF_A_NOTE = phrases("r/", "ost", "OST", any_case=False)
 _LONGEST_TAG = 24
 _SEPARATORS = phrases(" | ", " - ", " – ", " — ", " » ", " :: ")
 # A suffix has at most so many words, and leaves at least so many characters.
@@ -33,17 +37,17 @@ _STOCK = phrases(
     "&amp;#x200b;",
     "&#x200b;",
 )
-_OPEN, _CLOSE, _BAR, _COLON, _SLASH, _C, _R, _T, _AMPERSAND = map(ord, "[]|:/crt&")
+_OPEN, _CLOSE, _BAR, _COLON, _SLASH, _C, _F, _R, _X = b"[]|:/cfrx"
 
 
 @jit
-def _names_site(table: Text, text: Text, at: int, stop: int, host: int, host_stop: int) -> bool:
+def _names_site(text: Text, at: int, stop: int, host: int, host_stop: int) -> bool:
     while at < stop:
-        end = past(table, text, at, stop, WORD)
-        if end - at >= _SHORTEST_NAME and after(table, text, at, end, _NO_NAMES) != end:
+        end = past(text, at, stop, WORD)
+        if forward(text, at, end, _SHORTEST_NAME - 1) < end and after(text, at, end, _NO_NAMES) != end:
             for place in range(host, host_stop - (end - at) + 1):
                 same = at
-                while same < end and lower(table, text[same]) == text[place + same - at]:
+                while same < end and lower(text, same) == lower(text, place + same - at):
                     same += 1
                 if same == end:
                     return True
@@ -52,85 +56,78 @@ def _names_site(table: Text, text: Text, at: int, stop: int, host: int, host_sto
 
 
 @jit
-def _before_suffix(table: Text, text: Text, start: int, stop: int, host: int, host_stop: int) -> int:
+def _before_suffix(text: Text, start: int, stop: int, host: int, host_stop: int) -> int:
     """A short last part goes if a bar sets it off, or if it names the site."""
+    first = search(text, start, stop, _SEPARATORS)
     at, spaces = stop - 1, 0
-    while at >= start + _SHORTEST_TITLE and spaces <= _SUFFIX_WORDS:
-        if text[at] == SPACE:
-            suffix = after(table, text, at, stop, _SEPARATORS)
+    while at >= first and spaces <= _SUFFIX_WORDS:
+        if text.data[at] == SPACE:
+            suffix = after(text, at, stop, _SEPARATORS)
             if suffix != NO_MATCH:
-                goes = text[at + 1] == _BAR or _names_site(table, text, suffix, stop, host, host_stop)
-                return at if goes else stop
+                goes = text.data[at + 1] == _BAR or _names_site(text, suffix, stop, host, host_stop)
+                return at if goes and forward(text, start, stop, _SHORTEST_TITLE) <= at else stop
             spaces += 1
         at -= 1
     return stop
 
 
 @jit
-def _may_have_note(text: Text, start: int, stop: int) -> bool:
-    for at in range(start + 1, stop):
-        if text[at] == _SLASH and text[at - 1] == _R:
-            return True
-        if at + 1 < stop and (text[at - 1], text[at], text[at + 1]) in (_OST, _OST_IN_CAPITALS):
-            return True
-    return False
-
-
-@jit
-def _after_note(table: Text, text: Text, at: int, stop: int) -> int:
+def _after_note(text: Text, at: int, stop: int) -> int:
     """Of "x-post", "crossposted from /r/boats", "from r/boats", "r/boats" and the like."""
-    end = after_word(table, text, after(table, text, at, stop, _CROSS), stop, _POST)
+    end = after_word(text, after(text, at, stop, _CROSS), stop, _POST)
     if end == NO_MATCH:
-        name = after(table, text, max(at, after(table, text, at, stop, _FROM)), stop, _FORUM)
-        end = name if name == NO_MATCH else past(table, text, name, stop, WORD)
+        name = after(text, max(at, after(text, at, stop, _FROM)), stop, _FORUM)
+        end = name if name == NO_MATCH else past(text, name, stop, WORD)
         return end if end > name else NO_MATCH
-    name = after_word(table, text, past(table, text, end, stop, BLANK), stop, _WHENCE)
+    name = after_word(text, past(text, end, stop, BLANK), stop, _WHENCE)
     if name == NO_MATCH:
         return end
-    while name < stop and (text[name] == _COLON or is_a(table, text[name], BLANK)):
+    while name < stop and (text.data[name] == _COLON or is_a(text, name, BLANK)):
         name += 1
-    return past(table, text, max(name, after(table, text, name, stop, _FORUM)), stop, WORD)
+    return past(text, max(name, after(text, name, stop, _FORUM)), stop, WORD)
 
 
 @jit
-def clean_title(table: Text, text: Text, start: int, stop: int, host: int, host_stop: int, out: Text) -> int:
-    """Write the title without tags, notes of crossposting and the site's name, and return its length."""
-    stop = _before_suffix(table, text, start, stop, host, host_stop)
-    stop = _before_suffix(table, text, start, stop, host, host_stop)
-    noted = _may_have_note(text, start, stop)
-    at, length, tag, inside_word = start, 0, NO_MATCH, False
+def clean_title(text: Text, start: int, stop: int, host: int, host_stop: int, spare: int) -> tuple[int, int]:
+    """The span of the title without tags, notes of crossposting and the site's name.
+
+    If need be it is written out from `spare` on.
+    """
+    shorter = _before_suffix(text, start, stop, host, host_stop)
+    stop = stop if shorter == stop else _before_suffix(text, start, shorter, host, host_stop)
+    noted = search(text, start, stop, _SIGNS_OF_A_NOTE) < stop
+    if not noted and find(text, start, stop, _OPEN, _OPEN) == stop:
+        return start, stop
+    data, at, out, tag = text.data, start, spare, NO_MATCH
     while at < stop:
-        point, end = text[at], NO_MATCH
-        if noted and (point == _SLASH or not inside_word):
-            end = _after_note(table, text, at, stop)
-        out[length] = point if end == NO_MATCH else SPACE
-        if point == _OPEN:
-            tag = length
-        elif point == _CLOSE:
-            if tag != NO_MATCH and length - tag - 1 <= _LONGEST_TAG:
-                length = tag
-                out[length] = SPACE
+        byte, end = data[at], NO_MATCH
+        if noted and (
+            byte == _SLASH
+            or (byte | CASE in (_C, _F, _R, _X) and (at == start or not is_a(text, at - 1, WORD)))
+        ):
+            end = _after_note(text, at, stop)
+        data[out] = byte if end == NO_MATCH else SPACE
+        if byte == _OPEN:
+            tag = out
+        elif byte == _CLOSE:
+            if tag != NO_MATCH and forward(text, tag + 1, out, _LONGEST_TAG) == out:
+                out = tag
+                data[out] = SPACE
             tag = NO_MATCH
-        length += 1
+        out += 1
         at = max(at + 1, end)
-        inside_word = is_a(table, text[at - 1], WORD)
-    return length
+    return spare, out
 
 
 @jit
-def clean_text(table: Text, text: Text, at: int, stop: int, out: Text) -> int:
-    """Write a post's own text without Reddit's stock phrases, and return its length."""
-    length = 0
-    end = after(table, text, past(table, text, at, stop, BLANK), stop, _GONE)
-    if end != NO_MATCH:
-        while end < stop and text[end] != _CLOSE:
-            end += 1
-        at = end + 1 if end < stop else at
+def clean_text(text: Text, at: int, stop: int) -> None:
+    """Write spaces over Reddit's stock phrases in a post's own text."""
+    end = after(text, past(text, at, stop, BLANK), stop, _GONE)
+    end = stop if end == NO_MATCH else find(text, end, stop, _CLOSE, _CLOSE)
+    end = end + 1 if end < stop else at
     while at < stop:
-        point, end = text[at], NO_MATCH
-        if lower(table, point) in (_T, _C, _OPEN, _AMPERSAND):
-            end = after(table, text, at, stop, _STOCK)
-        out[length] = point if end == NO_MATCH else SPACE
-        length += 1
-        at = max(at + 1, end)
-    return length
+        while at < end:
+            text.data[at] = SPACE
+            at += 1
+        at = search(text, at, stop, _STOCK)
+        end = after(text, at, stop, _STOCK)

@@ -1,20 +1,24 @@
-"""What a model knows of posts: a batch as columns, and one post as the row that is stored."""
+"""What a model knows of posts: a batch as compiled code reads it, and one post as it is stored and shown."""
 
+import struct
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, chain, pairwise
-from typing import Any, overload
+from typing import overload
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from pdhp.errors import UserError
+from pdhp.text.cells import pack, strings
 
-Numbers = NDArray[np.int64]
-
-# The columns of `Documents.facts`.
-LINK, PARENT, EXTRAS, TRAITS, SITE, FORUM = range(6)
+# The cells that a row begins with. Then come its vector, filled up to a whole cell, and its tokens.
+HEADER = 8
+LINK, PARENT, EXTRAS, TRAITS, SITE, FORUM, WORDS, DIMENSIONS = range(HEADER)
 FOREIGN = "these documents were not read with this model's settings"
+
+_HEADER = struct.Struct(f"<{HEADER}q")
+_BODY = _HEADER.size
 
 
 class Document(msgspec.Struct, array_like=True, gc=False):
@@ -33,74 +37,75 @@ class Document(msgspec.Struct, array_like=True, gc=False):
         return bool(self.tokens)
 
 
-def _ends(lengths: Numbers) -> Numbers:
-    ends = np.zeros(len(lengths) + 1, np.int64)
-    lengths.cumsum(out=ends[1:])
-    return ends
+def _row(d: Document, tokens: bytes) -> bytes:
+    dimensions, odd = divmod(len(d.vector), 4)
+    if odd:
+        raise UserError(FOREIGN)
+    header = _HEADER.pack(d.link, d.parent, d.extras, d.traits, d.site, d.forum, len(d.tokens), dimensions)
+    return header + d.vector + bytes(dimensions % 2 * 4) + tokens
 
 
 class Documents(Sequence[Document]):
-    """Post i has the tokens from `ends[i]` to `ends[i + 1]`. Nothing writes to a batch, so slices share it.
+    """Each post is one `bytes` that refers to nothing else, so any rows make a batch, in any process.
 
     >>> batch = Documents.of([Document(["barg", "pier"], link=7), Document([]), Document(["comet"])])
     >>> [document.tokens for document in batch.take([2, 0]) + batch[1:]]
     [['comet'], ['barg', 'pier'], [], ['comet']]
     """
 
-    __slots__ = ("ends", "facts", "tokens", "vectors")
+    __slots__ = ("rows",)
 
-    def __init__(
-        self, facts: Numbers, ends: Numbers, tokens: NDArray[np.object_], vectors: NDArray[np.float32]
-    ) -> None:
-        self.facts = facts
-        self.ends = ends
-        self.tokens = tokens
-        self.vectors = vectors
+    def __init__(self, rows: list[bytes]) -> None:
+        self.rows = rows
 
     @staticmethod
-    def of(rows: Sequence[Document]) -> "Documents":
-        if type(rows) is Documents:
-            return rows
-        if not len(rows):
-            return _NONE
-        if len({len(row.vector) for row in rows}) > 1:
-            raise UserError(FOREIGN)
-        words = [row.tokens for row in rows]
-        vectors = bytearray().join([row.vector for row in rows])
-        return Documents(
-            np.array([(d.link, d.parent, d.extras, d.traits, d.site, d.forum) for d in rows], np.int64),
-            np.fromiter(accumulate(map(len, words), initial=0), np.int64),
-            np.fromiter(chain.from_iterable(words), object),
-            np.ndarray((len(rows), len(rows[0].vector) // 4), "<f4", vectors),
-        )
+    def of(documents: Sequence[Document]) -> "Documents":
+        if type(documents) is Documents:
+            return documents
+        if not len(documents):
+            return Documents([])
+        return Documents(list(map(_row, documents, pack([document.tokens for document in documents]))))
 
     @staticmethod
     def joined(batches: Iterable["Documents"]) -> "Documents":
-        parts = [batch for batch in batches if len(batch)]
-        if len(parts) < 2:
-            return parts[0] if parts else _NONE
-        return Documents(
-            np.concatenate([part.facts for part in parts]),
-            _ends(np.concatenate([part.lengths for part in parts])),
-            np.concatenate([part.tokens for part in parts]),
-            np.concatenate([part.vectors for part in parts]),
-        )
+        return Documents(list(chain.from_iterable(batch.rows for batch in batches)))
 
     @property
-    def lengths(self) -> Numbers:
-        return self.ends[1:] - self.ends[:-1]
+    def headers(self) -> NDArray[np.int64]:
+        """[post, cell of its header]"""
+        return np.frombuffer(b"".join([row[:_BODY] for row in self.rows]), np.int64).reshape(-1, HEADER)
+
+    @property
+    def lengths(self) -> NDArray[np.int64]:
+        """In words."""
+        return self.headers[:, WORDS]
+
+    @property
+    def dimensions(self) -> int:
+        return int(_HEADER.unpack_from(self.rows[0])[DIMENSIONS]) if self.rows else 0
+
+    @property
+    def vectors(self) -> NDArray[np.float32]:
+        if (self.headers[:, DIMENSIONS] != (dimensions := self.dimensions)).any():
+            raise UserError(FOREIGN)
+        data = bytearray().join([row[_BODY : _BODY + 4 * dimensions] for row in self.rows])
+        return np.ndarray((len(self.rows), dimensions), np.float32, data)
+
+    def with_vectors(self, vectors: NDArray[np.float32]) -> "Documents":
+        """Of documents that have none."""
+        posts, dimensions = vectors.shape
+        cells = np.zeros((posts, 1 + (dimensions + 1) // 2), np.int64)
+        cells[:, 0], cells[:, 1:].view(np.float32)[:, :dimensions] = dimensions, vectors
+        parts = zip(self.rows, map(np.ndarray.tobytes, cells), strict=True)
+        return Documents([row[: 8 * DIMENSIONS] + middle + row[_BODY:] for row, middle in parts])
 
     def take(self, rows: Sequence[int] | NDArray[np.integer]) -> "Documents":
-        """A copy of these rows, in this order."""
-        rows = np.asarray(rows, np.intp)
-        starts = self.ends[:-1][rows]
-        lengths = self.ends[1:][rows] - starts
-        ends = _ends(lengths)
-        places = np.arange(ends[-1]) + (starts - ends[:-1]).repeat(lengths)
-        return Documents(self.facts[rows], ends, self.tokens[places], self.vectors[rows])
+        """These rows, in this order."""
+        ours = self.rows
+        return Documents([ours[row] for row in (rows.tolist() if isinstance(rows, np.ndarray) else rows)])
 
     def __len__(self) -> int:
-        return len(self.facts)
+        return len(self.rows)
 
     @overload
     def __getitem__(self, rows: int) -> Document: ...
@@ -109,29 +114,20 @@ class Documents(Sequence[Document]):
     def __getitem__(self, rows: slice) -> "Documents": ...
 
     def __getitem__(self, rows: int | slice) -> "Document | Documents":
-        chosen = range(len(self.facts))[rows]
-        if isinstance(chosen, int):
-            return next(iter(self[chosen : chosen + 1]))
-        if chosen.step != 1 or not chosen:
-            return self.take(chosen)
-        ends = self.ends[chosen.start : chosen.stop + 1]
-        first = ends[0]
-        return Documents(self.facts[rows], ends - first, self.tokens[first : ends[-1]], self.vectors[rows])
+        if isinstance(rows, slice):
+            return Documents(self.rows[rows])
+        return next(iter(Documents([self.rows[rows]])))
 
     def __iter__(self) -> Iterator[Document]:
-        tokens: list[Any] = self.tokens.tolist()
-        words = [tokens[start:stop] for start, stop in pairwise(self.ends.tolist())]
-        vectors = map(np.ndarray.tobytes, self.vectors) if self.vectors.size else [b""] * len(words)
-        link, parent, extras, traits, site, forum = self.facts.T.tolist()
+        link, parent, extras, traits, site, forum, lengths, dimensions = self.headers.T.tolist()
+        rows = list(zip(self.rows, dimensions, strict=True))
+        tokens = strings(b"".join([row[_BODY + (size + 1) // 2 * 8 :] for row, size in rows]))
+        words = [tokens[start:stop] for start, stop in pairwise(accumulate(lengths, initial=0))]
+        vectors = [row[_BODY : _BODY + 4 * size] for row, size in rows]
         return map(Document, words, link, vectors, extras, traits, site, forum, parent)
 
     def __add__(self, other: Sequence[Document]) -> "Documents":
-        return Documents.joined([self, Documents.of(other)])
+        return Documents(self.rows + Documents.of(other).rows)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Sequence) and list(self) == list(other)
-
-
-_NONE = Documents(
-    np.empty((0, 6), np.int64), np.zeros(1, np.int64), np.empty(0, object), np.empty((0, 0), np.float32)
-)

@@ -1,290 +1,251 @@
-"""The compiled pass over a batch's text. It cuts the text into runs and finds their tokens in a cache.
+"""The compiled passes over a batch's text. They cut it into runs, and find those runs' tokens in a cache.
 
-It knows no language: a run that the cache lacks is handed to the tokeniser, and the pass is made again.
+They know no language: the runs that are new go to the tokeniser before the documents are put together.
 """
 
-import secrets
-import threading
-from itertools import accumulate, chain
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pdhp.core.prefetch import prefetch
 from pdhp.core.traits import CHATTY, CROSSPOST, OWN_TEXT, UNTITLED
+from pdhp.text import addresses, table
 from pdhp.text.boilerplate import clean_text, clean_title
+from pdhp.text.cells import COUNT, START, TEXT, Cells, is_last, item, listed, padded
 from pdhp.text.characters import (
     ALNUM,
-    BLANK,
-    DIGIT,
+    ASCII,
+    CASE,
     SPACE,
-    TABLE,
     WORD,
     Text,
     after,
-    decode,
-    encode,
-    entry,
-    inlined,
+    ends_with,
+    find,
     is_a,
-    jit,
-    lower,
-    past,
+    past_plain,
     phrases,
 )
-from pdhp.text.documents import EXTRAS, FORUM, PARENT, SITE, TRAITS, Numbers
-from pdhp.text.words import EXTRA_WORDS, FULL_TITLE, MAX_WORDS, Tokeniser
+from pdhp.text.compiling import entry, inlined, jit
+from pdhp.text.documents import EXTRAS, FORUM, HEADER, LINK, PARENT, SITE, TRAITS, WORDS
+from pdhp.text.hashes import short_hash
+from pdhp.text.instructions import cell_at
+from pdhp.text.table import SIZE, USED, StringTable
+from pdhp.text.words import EXTRA_WORDS, FULL_TITLE, MAX_WORDS
 
-# The rows of the numbers that `scan` takes, after those of `Documents.facts`. READY counts a post's
-# ready-made words, or is -1. The others are the lengths of its texts.
-READY, TITLE, HOST, URL, TEXT = range(FORUM + 1, FORUM + 6)
+# A post's spans. The texts come serialised as a list for each of the first four.
+SPANS = 5
+_TITLE, _URL, _OWN, _FORUM, _HOST = range(SPANS)
+# The parts of a post that are split. The title as it was counts only if nothing is left of the clean one.
+PARTS = 4
+_CLEAN, _AS_IT_WAS, _SLUG, _TEXT = range(PARTS)
 
 _PERSONAL = phrases("anyone", "your", "you", "our", "my", "me", "we", "i")
-_LONGEST_PERSONAL = 6
-_WWW = phrases("www.")
-_SLUG_WORDS, _SLUG_WITHIN = 3, 400
-_QUESTION, _SLASH, _HYPHEN, _AMPERSAND, _COLON, _DOT, _COMMA = map(ord, "?/-&:.,")
-_ASCII = 128
+_WWW = phrases("www")
+_QUESTION, _SLASH, _AMPERSAND, _COLON, _DOT, _COMMA = b"?/&:.,"
+_ALL_SMALL = CASE * 0x0101010101010101
+_SPARE_RUNS = 4  # listed beyond the tokens that are wanted, since some will be stop words
 
-# A slot of the cache is a run's hash, then the place of its tokens in the pool above their count.
-_COUNT_BITS = 32
-_SLOTS = 1 << 18
-_POOL = 1 << 18
-_FEW_CHARACTERS, _FEW_POSTS = 1 << 15, 32
-_MIX = 0x5851F42D4C957F2D
-# What a pass keeps count of. SEED starts each hash, so that nobody can write two runs that share one.
-_SEED, _ROOM, _MISSED, _MISSED_TEXT, _FULL = range(5)
 
-Cache = tuple[Numbers, Numbers, Numbers, Text]  # slots, counters, and the slots and text of missed runs
+class RunCache(NamedTuple):
+    runs: StringTable
+    # By a run's number: the group of its tokens in `tokens`, which is empty while the run is new.
+    # After those come the groups of the batch's ready-made words, by post.
+    groups: Cells
+    tokens: Cells
+
+
+class Scan(NamedTuple):
+    text: Text  # as much again as the texts take is spare
+    spans: Cells  # [post, span, 2]
+    headers: Cells  # [post, cell]. At first WORDS says whether a post has ready-made words.
+    found: NDArray[np.int32]  # the numbers of the runs that may have tokens
+    ends: Cells  # [post, part]: where its runs end in `found`
+    # The runs being looked up: their cells, where each starts in those, and their keys.
+    cells: Cells
+    starts: Cells
+    keys: Cells
+
+
+@entry
+def read_sources(batch: Scan, posts: int, spare: int, parents: Cells) -> bool:
+    """Find the texts, and fill in what links and subreddits say.
+
+    Returns whether all hosts and subreddits were ASCII. Any others must have been put in lower case.
+    """
+    text, spans, headers, plain = batch.text, batch.spans, batch.headers, True
+    at = listed(text.data, 0)[1]
+    for column in range(_HOST):
+        given, at = listed(text.data, at)
+        for post in range(posts):
+            length, start = item(text.data, at, TEXT) if post < given else (0, at)
+            spans[post, column, 0], spans[post, column, 1] = start, start + length
+            at = start + length
+    for post in range(posts):
+        for cell in range(HEADER):
+            headers[post, cell] = 0
+        forum, forum_stop, stop = spans[post, _FORUM, 0], spans[post, _FORUM, 1], spans[post, _URL, 1]
+        host, host_stop = addresses.host_in(text, spans[post, _URL, 0], stop)
+        spans[post, _HOST, 0], spans[post, _HOST, 1] = host, host_stop
+        if host < host_stop:
+            headers[post, LINK], headers[post, SITE], headers[post, TRAITS] = addresses.read(
+                text, host, host_stop, stop, spare, batch.keys
+            )
+        if forum < forum_stop:
+            headers[post, FORUM] = short_hash(text.data, forum, forum_stop)
+        if len(parents) and parents[post]:
+            headers[post, PARENT] = parents[post]
+            headers[post, TRAITS] |= CROSSPOST
+        if spans[post, _OWN, 0] < spans[post, _OWN, 1] and not headers[post, SITE]:
+            headers[post, TRAITS] |= OWN_TEXT
+        plain &= find(text, host, host_stop, ASCII, 0xFF) == host_stop
+        plain &= find(text, forum, forum_stop, ASCII, 0xFF) == forum_stop
+    return plain
 
 
 @jit
-def _is_chatty(table: Text, text: Text, at: int, stop: int) -> bool:
+def _is_chatty(text: Text, start: int, stop: int) -> bool:
     """A question, or talk of "I" and "you"."""
+    if find(text, start, stop, _QUESTION, _QUESTION) < stop:
+        return True
+    at = start
     while at < stop:
-        end = past(table, text, at, stop, WORD)
-        if end < stop and text[end] == _QUESTION:
-            return True
-        if 0 < end - at <= _LONGEST_PERSONAL and after(table, text, at, end, _PERSONAL) == end:
+        end = past_plain(text, at, stop)
+        if (
+            after(text, at, end, _PERSONAL) == end
+            and (at == start or not is_a(text, at - 1, WORD))
+            and (end == stop or not is_a(text, end, WORD))
+        ):
             return True
         at = end + 1
     return False
 
 
-@jit
-def _slug(table: Text, text: Text, start: int, stop: int, out: Text) -> int:
-    """Write the longest chain of words and hyphens in a link's path, where sites spell out the headline."""
-    at, end, slashes = start, start, 0
-    while end < min(stop, start + _SLUG_WITHIN) and text[end] != _QUESTION:
-        end += 1
-        if text[end - 1] == _SLASH and slashes < 3:
-            at, slashes = end, slashes + 1
-    stop, best, length = end, 0, 0
-    while at < stop:
-        end, words, last = at, 0, at
-        while True:
-            word = end
-            while end < stop and is_a(table, text[end], ALNUM) and not is_a(table, text[end], DIGIT):
-                end += 1
-            if end == word or (end < stop and is_a(table, text[end], DIGIT)):
-                break
-            words, last = words + 1, end
-            if end == stop or text[end] != _HYPHEN:
-                break
-            end += 1
-        if words >= _SLUG_WORDS and last - at > length:
-            best, length = at, last - at
-        at = past(table, text, last, stop, ALNUM) + 1
-    for i in range(length):
-        out[i] = SPACE if text[best + i] == _HYPHEN else text[best + i]
-    return length
+@inlined
+def _is_plain(text: Text, run: int, at: int, stop: int) -> bool:
+    """Whether this mark only parts words: it is ASCII, and of no entity, address, initials or decimals."""
+    mark, goes_on = text.data[at], at + 1 < stop
+    if mark in (_DOT, _COMMA):
+        return not (goes_on and (is_a(text, at + 1, ALNUM) or ends_with(text, run, at, _WWW)))
+    if mark == _COLON:
+        return not (goes_on and text.data[at + 1] == _SLASH)
+    return bool(mark < ASCII and mark != _AMPERSAND)
 
 
 @inlined
-def _run_end(table: Text, text: Text, at: int, stop: int) -> tuple[int, bool]:
-    """Where a run ends, and whether it is plain: ASCII, with no entity, address, initials or decimals."""
-    start, plain = at, True
-    while at < stop and not is_a(table, text[at], BLANK):
-        point = text[at]
-        if point >= _ASCII or point == _AMPERSAND:
-            plain = False
-        elif point <= _COLON and at + 1 < stop:
-            if point == _COLON:
-                plain &= text[at + 1] != _SLASH
-            elif point in (_DOT, _COMMA):
-                www = at - 3 >= start and after(table, text, at - 3, stop, _WWW) > at
-                plain &= not www and not is_a(table, text[at + 1], ALNUM)
-        at += 1
-    return at, plain
+def _list_runs(batch: Scan, at: int, stop: int, enough: int) -> tuple[int, int]:
+    """Write runs to `batch.cells`. Returns how many, and where the text goes on.
 
-
-@inlined
-def _find(table: Text, text: Text, start: int, stop: int, plain: bool, cache: Cache) -> int:
-    """The second half of a run's slot. A run that is new has no tokens yet, and is noted as missed."""
-    slots, counters, missed, missed_text = cache
-    key = counters[_SEED]
-    for at in range(start, stop):
-        key = (key ^ (lower(table, text[at]) if plain else text[at])) * _MIX
-        key ^= key >> 32 & 0xFFFFFFFF
-    key |= 1
-    slot = key >> 8 & len(slots) - 1
-    while slots[slot, 0] != 0:
-        if slots[slot, 0] == key:
-            return int(slots[slot, 1])
-        slot = slot + 1 & len(slots) - 1
-    if counters[_ROOM] <= 0:
-        counters[_FULL] = 1
-        return 0
-    slots[slot, 0], missed[counters[_MISSED]] = key, slot
-    shift = counters[_MISSED_TEXT] - start
-    for at in range(start, stop):
-        missed_text[shift + at] = lower(table, text[at]) if plain else text[at]
-    missed_text[shift + stop] = SPACE
-    counters[_ROOM] -= 1
-    counters[_MISSED] += 1
-    counters[_MISSED_TEXT] = shift + stop + 1
-    return 0
-
-
-@jit
-def _split(table: Text, text: Text, at: int, stop: int, cache: Cache, out: Numbers, n: int, most: int) -> int:
-    """Write the tokens' places in the pool from `out[n]` on, up to `most`, and return where they end.
-
-    A plain run is looked up word by word and in lower case, so that "Fire," is no news after "fire".
+    A plain run is listed word by word and in lower case, so that "Fire," is no news after "fire".
     """
-    while at < stop and n < most:
-        run_end, plain = _run_end(table, text, at, stop)
-        while at < run_end:
-            end = past(table, text, at, run_end, ALNUM) if plain else run_end
-            if end > at:
-                found = _find(table, text, at, end, plain, cache)
-                for i in range(min(found & (1 << _COUNT_BITS) - 1, most - n)):
-                    out[n] = (found >> _COUNT_BITS) + i
-                    n += 1
-            at = end + 1
-        at = run_end + 1
-    return n
+    text, starts = batch.text, batch.starts
+    run, count, before, starts[0] = at, 0, 0, 0
+    while at < stop and (at > run or count < enough):
+        end, case = past_plain(text, at, stop), _ALL_SMALL
+        if end < stop and text.data[end] > SPACE and not _is_plain(text, run, end, stop):
+            at, end, case, count = run, find(text, end, stop, 0, SPACE), 0, before
+        if end > at:
+            n = starts[count]
+            while end - at >= 8:
+                batch.cells[n] = cell_at(text.data, at) | case
+                at, n = at + 8, n + 1
+            batch.cells[n] = padded(cell_at(text.data, at) | case, end - at)
+            count += 1
+            starts[count] = n + 1
+        at = end + 1
+        if text.data[end] <= SPACE:
+            run, before = at, count
+    return count, at
+
+
+@jit
+def _split(
+    batch: Scan, cache: RunCache, at: int, stop: int, n: int, learnt: int, most: int
+) -> tuple[int, int]:
+    """Write runs' numbers from `found[n]` on, until `most` tokens are certain. Returns `n`, and those."""
+    runs, certain = cache.runs, 0
+    while at < stop and certain < most:
+        count, at = _list_runs(batch, at, stop, most - certain + _SPARE_RUNS)
+        for i in range(count):
+            batch.keys[i] = table.key_of(runs, batch.cells, batch.starts[i])[0]
+            table.expect(runs, batch.keys[i])
+        for i in range(count):
+            number = table.likely(runs, batch.keys[i])
+            prefetch(runs.starts, number)
+            prefetch(cache.groups, number)
+        for i in range(count):
+            number = table.find(runs, batch.cells, batch.starts[i], batch.keys[i])
+            if number < 0:
+                number = table.add(runs, batch.cells, batch.starts[i], batch.keys[i], number)
+            batch.found[n] = number
+            n += (cache.groups[number, COUNT] > 0) | (number >= learnt)
+            certain += cache.groups[number, COUNT]
+    return n, certain
 
 
 @entry
-def _scan(
-    table: Text,
-    text: Text,
-    numbers: Numbers,
-    cleans: bool,
-    slots: Numbers,
-    counters: Numbers,
-    missed: Numbers,
-    missed_text: Text,
-    clean: Text,
-    ends: Numbers,
-    out: Numbers,
-) -> int:
-    """Returns the number of tokens, or -1 if the cache lacked a run."""
-    cache = slots, counters, missed, missed_text
-    counters[_MISSED] = counters[_MISSED_TEXT] = counters[_FULL] = 0
-    posts, zero = numbers.shape[1], counters[_FULL]  # A literal 0 would compile each callee a second time.
-    title = host = url = own = zero + 1
-    for post in range(posts):
-        host += numbers[TITLE, post]
-        url += numbers[TITLE, post] + numbers[HOST, post]
-        own += numbers[TITLE, post] + numbers[HOST, post] + numbers[URL, post]
-    n = ends[0] = zero
-    for post in range(posts):
-        title_stop, host_stop = title + numbers[TITLE, post], host + numbers[HOST, post]
-        url_stop, own_stop = url + numbers[URL, post], own + numbers[TEXT, post]
-        first, most, ready = n, n + MAX_WORDS, numbers[READY, post]
-        for _ in range(min(ready, MAX_WORDS)):
-            out[n] = 0
+def find_runs(batch: Scan, cache: RunCache, first: int, posts: int, spare: int, cleans: bool) -> int:
+    """Go through the posts from `first` on while the cache has room, and return the first that is left."""
+    text, spans, runs = batch.text, batch.spans, cache.runs
+    learnt, n = runs.counts[SIZE], 0
+    for post in range(first, posts):
+        title, title_stop = spans[post, _TITLE, 0], spans[post, _TITLE, 1]
+        url, url_stop = spans[post, _URL, 0], spans[post, _URL, 1]
+        own, own_stop = spans[post, _OWN, 0], spans[post, _OWN, 1]
+        room = min(len(runs.starts) - runs.counts[SIZE], len(runs.cells) - runs.counts[USED])
+        if title_stop - title + url_stop - url + own_stop - own + PARTS > room:
+            return post
+        batch.headers[post, TRAITS] |= CHATTY * _is_chatty(text, title, title_stop)
+        start, stop, most = title, title_stop, MAX_WORDS
+        if batch.headers[post, WORDS]:
+            batch.found[n], most = len(runs.starts) + post, 0
             n += 1
-        if ready < 0 and cleans:
-            length = clean_title(table, text, title, title_stop, host, host_stop, clean)
-            n = _split(table, clean, zero, length, cache, out, n, most)
-        if ready < 0 and n == first:
-            n = _split(table, text, title, title_stop, cache, out, n, most)
-        in_title = n - first
-        if ready < 0 and in_title < FULL_TITLE:
-            most = n + EXTRA_WORDS * (FULL_TITLE - in_title)
-            n = _split(table, clean, zero, _slug(table, text, url, url_stop, clean), cache, out, n, most)
-            if cleans and n < most:
-                length = clean_text(table, text, own, own_stop, clean)
-                n = _split(table, clean, zero, length, cache, out, n, most)
-            else:
-                n = _split(table, text, own, own_stop, cache, out, n, most)
-        numbers[EXTRAS, post] = n - first - in_title
-        numbers[TRAITS, post] = (
-            numbers[TRAITS, post] & ~UNTITLED
-            | UNTITLED * (in_title == 0)
-            | OWN_TEXT * (own_stop > own and numbers[SITE, post] == 0)
-            | CHATTY * _is_chatty(table, text, title, title_stop)
-            | CROSSPOST * (numbers[PARENT, post] != 0)
-        )
-        ends[post + 1] = n
-        title, host, url, own = title_stop, host_stop, url_stop, own_stop
-    return -1 if counters[_MISSED] or counters[_FULL] else n
+        elif cleans:
+            start, stop = clean_title(text, start, stop, spans[post, _HOST, 0], spans[post, _HOST, 1], spare)
+        for part in range(PARTS):
+            if part == _AS_IT_WAS:
+                changed = most == MAX_WORDS and (start != title or stop != title_stop)
+                start, stop = title, title_stop if changed else title
+            elif part == _SLUG:
+                most = EXTRA_WORDS * (FULL_TITLE - (MAX_WORDS - most))
+                start, stop = addresses.slug(text, url, url_stop if most > 0 else url)
+            elif part == _TEXT:
+                start, stop = own, own_stop if most > 0 else own
+                if cleans and start < stop:
+                    clean_text(text, start, stop)
+            if start < stop:
+                n, certain = _split(batch, cache, start, stop, n, learnt, most)
+                most -= certain * (part != _AS_IT_WAS)
+            batch.ends[post, part] = n
+    return posts
 
 
-class Scanner:
-    """Keeps the cache, which starts afresh when it is full. Threads take turns."""
-
-    def __init__(self, tokeniser: Tokeniser) -> None:
-        self._tokeniser = tokeniser
-        self._lock = threading.Lock()
-        self._kept: tuple[Text, Text, Numbers] | None = None
-        self._kept = self._scratch(_FEW_CHARACTERS, _FEW_POSTS)
-        self.clear()
-
-    def clear(self, doublings: int = 0) -> None:
-        slots = _SLOTS << doublings
-        room = slots * 5 // 8
-        self._slots = np.zeros((slots, 2), np.int64)
-        self._counters = np.array([secrets.randbits(63), room, 0, 0, 0], np.int64)
-        self._missed = np.empty(room, np.int64)
-        # The first place is what ready-made words stand on.
-        self._pool, self._pooled = np.empty(1, object), 1
-
-    def scan(self, text: str, numbers: Numbers, cleans: bool) -> tuple[Numbers, NDArray[np.object_]]:
-        """The ends and the tokens of posts, whose extras and traits it fills in.
-
-        `text` is all titles, then all hosts, links and selftexts.
-        """
-        points, posts = encode(text), numbers.shape[1]
-        ends = np.empty(posts + 1, np.int64)
-        with self._lock:
-            doublings = 0
-            clean, missed, out = self._scratch(len(points), posts)
-            if self._pooled > _POOL or len(self._slots) > _SLOTS:
-                self.clear()
-            while True:
-                try:
-                    cache = self._slots, self._counters, self._missed, missed
-                    count = _scan(TABLE, points, numbers, cleans, *cache, clean, ends, out)
-                    if count >= 0:
-                        return ends, self._pool.take(out[:count])
-                    if self._counters[_FULL]:
-                        self.clear(doublings)
-                        doublings += 1
-                    else:
-                        self._learn(decode(missed[: self._counters[_MISSED_TEXT]]).split())
-                except BaseException:
-                    self.clear()  # It has runs whose tokens never came.
-                    raise
-
-    def _scratch(self, characters: int, posts: int) -> tuple[Text, Text, Numbers]:
-        """For a clean text, for missed runs and for tokens. Small calls share theirs."""
-        if self._kept and characters <= _FEW_CHARACTERS and posts <= _FEW_POSTS:
-            return self._kept
-        # A title is split twice at most, and each missed run is followed by a space.
-        clean, missed = np.empty(characters, np.uint32), np.empty(4 * characters, np.uint32)
-        return clean, missed, np.empty(posts * MAX_WORDS, np.int64)
-
-    def _learn(self, runs: list[str]) -> None:
-        found = list(map(self._tokeniser.split, runs))
-        counts = list(map(len, found))
-        starts = list(accumulate(counts, initial=self._pooled))
-        self._pooled = starts.pop()
-        if self._pooled > len(self._pool):
-            self._pool = np.concatenate([self._pool, np.empty(self._pooled, object)])
-        self._pool[starts[0] : self._pooled] = list(chain.from_iterable(found))
-        self._slots[:, 1][self._missed[: len(runs)]] = [
-            start << _COUNT_BITS | count for start, count in zip(starts, counts, strict=True)
-        ]
+@entry
+def write_rows(batch: Scan, cache: RunCache, first: int, stop: int, out: Cells, ends: Cells) -> int:
+    """Write as much as fits of these posts' rows and where each ends, and return the cells that all take."""
+    n = i = ends[0] = 0
+    for post in range(first, stop):
+        row, words, in_title, most = n, 0, 0, MAX_WORDS
+        n += HEADER
+        for part in range(PARTS):
+            if part == _SLUG:
+                in_title, most = words, words + EXTRA_WORDS * max(FULL_TITLE - words, 0)
+            elif part == _AS_IT_WAS and words:
+                i = batch.ends[post, part]
+            while i < batch.ends[post, part]:
+                at = cache.groups[batch.found[i], START]
+                wanted = min(words + cache.groups[batch.found[i], COUNT], most)
+                while words < wanted:
+                    if n < len(out):
+                        out[n] = cache.tokens[at]
+                    words += is_last(cache.tokens[at])
+                    at, n = at + 1, n + 1
+                i += 1
+        if n <= len(out):
+            for cell in range(HEADER):
+                out[row + cell] = batch.headers[post, cell]
+            out[row + WORDS], out[row + EXTRAS] = words, words - in_title
+            out[row + TRAITS] |= UNTITLED * (in_title == 0)
+        ends[post - first + 1] = n
+    return n

@@ -1,10 +1,14 @@
 """Titles to words."""
 
+import gzip
 import html
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property, lru_cache
+from importlib.util import find_spec
+from pathlib import Path
 
+import msgspec
 import regex
 import Stemmer
 import stop_words
@@ -57,6 +61,13 @@ def _plain(text: str) -> str:
     return _INITIALS.sub(lambda initials: initials[0].replace(".", ""), folded)
 
 
+def _frequencies(code: str) -> Path:
+    """wordfreq's list for a language. Importing that package would take four times as long as reading it."""
+    package = find_spec("wordfreq")
+    assert package is not None and package.origin is not None
+    return Path(package.origin).with_name("data") / f"small_{code}.msgpack.gz"
+
+
 class _Language:
     def __init__(self, code: str) -> None:
         listed = stop_words.safe_get_stop_words({"no": "nb", "cs": "cz"}.get(code, code))
@@ -64,27 +75,40 @@ class _Language:
         entries = [] if code == "none" else listed + stop_words.get_stop_words("en")
         self.stop = frozenset(word for entry in entries for _, word in _RUN.findall(_plain(entry)))
         self.code = code
-        self.stem: Callable[[str], str] = str
+        self.stems: Callable[[list[str]], list[str]] = list
         try:
-            self.stem = Stemmer.Stemmer("no" if code == "nb" else code, 0).stemWord
+            self.stems = Stemmer.Stemmer("no" if code == "nb" else code, 0).stemWords
         except KeyError:
             if not listed and code not in _NO_STEMS:
                 raise UserError(
                     f"unknown language {code!r}: give a code such as en, de or ja, or none"
                 ) from None
 
+    def bare_stems(self, words: list[str]) -> list[str]:
+        return [stem if stem.isascii() else _without_accents(stem) for stem in self.stems(words)]
+
+    def tokens(self, words: list[str]) -> list[Sequence[str]]:
+        """For each word in lower case, one or none."""
+        stop = self.stop
+        return [
+            ()
+            if len(word) > _MAX_WORD_LENGTH or word in stop
+            else (word if stem == word else f"{stem}{SPELT}{word}",)
+            for word, stem in zip(words, self.bare_stems(words), strict=True)
+        ]
+
     @cached_property
     def shares(self) -> dict[str, float]:
         """Each stem's share of the language's words."""
-        import wordfreq
-
-        lists, shares = wordfreq.available_languages("small"), dict[str, float]()
+        shares: dict[str, float] = {}
         own = {"no": "nb", "sr": "sh", "hr": "sh"}.get(self.code, self.code)
-        for code, part in ({"en": _ENGLISH_PART, own: 1.0} if own in lists else {"en": 1.0}).items():
-            for centibels, words in enumerate(wordfreq.read_cBpack(lists[code])):
+        for code, part in (
+            {"en": _ENGLISH_PART, own: 1.0} if _frequencies(own).exists() else {"en": 1.0}
+        ).items():
+            _, *bands = msgspec.msgpack.decode(gzip.decompress(_frequencies(code).read_bytes()))
+            for centibels, words in enumerate(bands):
                 share = part * 10 ** (-centibels / 100) / (1 - _STOP_WORDS_PART)
-                for stem in map(self.stem, words):
-                    stem = stem if stem.isascii() else _without_accents(stem)
+                for stem in self.bare_stems(words):
                     shares[stem] = shares.get(stem, 0.0) + share
         return shares
 
@@ -119,10 +143,26 @@ class Tokeniser:
         """How common a stem is in its language. 0 if it is rare."""
         return (self._latin if stem.isascii() else self._language_of(stem)).shares.get(stem, 0.0)
 
-    def split(self, run: str) -> list[str]:
+    @property
+    def latin_stems(self) -> list[str]:
+        """Those in ASCII that have a share."""
+        return [stem for stem in self._latin.shares if stem.isascii()]
+
+    def split_all(self, runs: list[str]) -> list[Sequence[str]]:
+        """As `split`, for many runs. One that is only ASCII's letters and digits must be in lower case."""
+        others = [place for place, run in enumerate(runs) if not (run.isalnum() and run.isascii())]
+        plain = runs.copy()
+        for place in others:
+            plain[place] = ""
+        found = self._latin.tokens(plain)
+        for place in others:
+            found[place] = self.split(runs[place])
+        return found
+
+    def split(self, run: str) -> Sequence[str]:
         """The tokens of a run between spaces, worked out afresh."""
         if run.isascii() and run.isalnum():
-            return self._stemmed(run.lower(), self._latin)
+            return self._latin.tokens([run.lower()])[0]
         tokens: list[str] = []
         # An address says who posted, not what about: every post of a feed would share its parts.
         for unspaced, word in _RUN.findall(_plain(_ADDRESS.sub("", run))):
@@ -130,17 +170,8 @@ class Tokeniser:
                 # Where a script has no spaces, pairs of characters stand in for words.
                 tokens += (unspaced[i : i + 2] for i in range(max(1, len(unspaced) - 1)))
             else:
-                tokens += self._stemmed(word, self._language_of(word))
+                tokens += self._language_of(word).tokens([word])[0]
         return tokens
-
-    @staticmethod
-    def _stemmed(word: str, language: _Language) -> list[str]:
-        if len(word) > _MAX_WORD_LENGTH or word in language.stop:
-            return []
-        stem = language.stem(word)
-        if not stem.isascii():
-            stem = _without_accents(stem)
-        return [word if stem == word else f"{stem}{SPELT}{word}"]
 
     def tokens(self, text: str) -> list[str]:
         """Of one text, as it is. Posts to be clustered go through `Reader`, a batch at a time."""

@@ -134,8 +134,7 @@ class Themes(msgspec.Struct):
         """The theme of each story of these `rows`. Those at the `looks` among them have their words read."""
         if not self.index:
             return [None] * len(rows)
-        numbers = words["stem"][events["words"][places[looks]]].ravel().tolist()
-        stems = list(map(known.spellings.__getitem__, numbers))
+        stems = known.spellings(words["stem"][events["words"][places[looks]]])
         visits = seating.Visits(
             places,
             np.array(rows, np.int64),

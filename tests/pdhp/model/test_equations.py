@@ -75,7 +75,7 @@ def follow(oracle, settled):
 def compare(model, posts):
     """Returns the number of merges."""
     engine, lag = model._engine, model.settings.lag
-    oracle = Oracle(model.settings, engine.state, engine.share)
+    oracle = Oracle(model.settings, engine.state, engine.tokeniser.share)
     # The fitted network is in single precision.
     close = 1e-4 if model.settings.text == "fitted" else 1e-9
     for number, (id, time, document) in enumerate(zip(*posts, strict=True)):

@@ -120,7 +120,7 @@ def test_a_growing_vocabulary_is_forgotten():
     for start in range(0, 8 * per_round, per_round):
         numbers = range(start, start + per_round)
         model.cluster((str(n), n * 600, [f"{n}.{i}" for i in range(100)]) for n in numbers)
-        sizes.append(len(model._engine.vocabulary.tokens))
+        sizes.append(model._engine.vocabulary.size)
     assert sizes[-1] == sizes[-3] < 2 * tuning.BACKGROUND_WORDS
     assert len(model._engine.state.clusters) < 3000
 

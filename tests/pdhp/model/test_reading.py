@@ -10,7 +10,7 @@ import pytest
 from pdhp import Model
 from pdhp.core.traits import CHATTY
 from pdhp.errors import UserError
-from pdhp.text import links, scanning
+from pdhp.text import links, scanner
 from pdhp.text.documents import Documents
 from pdhp.text.reader import Reader
 from pdhp.text.words import EXTRA_WORDS, FULL_TITLE, MAX_WORDS, Tokeniser
@@ -81,20 +81,20 @@ def test_the_compiled_pass_follows_the_rules(language, cleans):
 def test_neither_batches_nor_threads_nor_a_full_cache_change_a_document(monkeypatch):
     columns = posts(600, seed=1)
     whole = Reader(Tokeniser()).documents(*columns)
-    monkeypatch.setattr(scanning, "_SLOTS", 16)
-    monkeypatch.setattr(scanning, "_POOL", 8)
+    monkeypatch.setattr(scanner, "_RUNS", 400)
+    monkeypatch.setattr(scanner, "_KEPT_BYTES", 200)
     cramped = Reader(Tokeniser())
     for size in 1, 7, 600:
         parts = [[column[start : start + size] for start in range(0, 600, size)] for column in columns]
         with ThreadPoolExecutor(3) as pool:
             assert Documents.joined(pool.map(cramped.documents, *parts)) == whole
     cramped.documents(["Comet"])
-    assert len(cramped.scanner._slots) == 16
+    assert len(cramped.scanner._cache.runs.starts) == 400
 
 
 def test_a_word_that_raises_leaves_the_cache_whole(monkeypatch):
     reader = Reader(Tokeniser())
-    monkeypatch.setattr(Tokeniser, "split", lambda self, run: 1 / 0)
+    monkeypatch.setattr(Tokeniser, "split_all", lambda self, runs: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         reader.documents(["Comet seen"])
     monkeypatch.undo()

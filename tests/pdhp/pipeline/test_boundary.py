@@ -7,7 +7,7 @@ from pdhp import Model
 from pdhp.choices import Choices
 from pdhp.pipeline import Pipeline
 from pdhp.records import parsing
-from pdhp.text.scanning import Scanner
+from pdhp.text.scanner import Scanner
 from pdhp_worker.cli import cli
 from tests.pdhp.pipeline.support import by_id, joined, post, records, steady, through
 from tests.topics.reading.support import CLEAN, INPUTS, read

@@ -171,7 +171,7 @@ def test_the_longest_retired_lose_their_themes_first(monkeypatch):
 
 def test_a_story_that_outgrows_its_first_theme_moves_to_a_larger_one():
     """From events, as no made-up posts could make a story turn under every fit of the model."""
-    vocabulary, names = Vocabulary(), Names(recent=["war1", "war2", "war3", "aide", "report"])
+    vocabulary, names = Vocabulary.of("abcd"), Names(recent=["war1", "war2", "war3", "aide", "report"])
     told = [
         (0, 2, "a b"),
         (1, 2, "a b"),
@@ -184,6 +184,6 @@ def test_a_story_that_outgrows_its_first_theme_moves_to_a_larger_one():
     events, words = np.zeros(len(told), EVENT), np.zeros(4, WORD)
     events["kind"], events["words"], words["stem"], words["surprise"] = UPDATED, NONE, range(4), 8
     for event, (name, size, text) in zip(events, told, strict=True):
-        event["name"], event["size"], event["words"][:2] = name, size, [vocabulary[w] for w in text.split()]
+        event["name"], event["size"], event["words"][:2] = name, size, ["abcd".index(w) for w in text.split()]
     found = register.Themes().follow(events, words, names, vocabulary).themes
     assert found == ["war1", "war1", "war1", "aide", "aide", "aide", "war1"]
