@@ -135,20 +135,25 @@ class Model:
         documents: Sequence[Document],
         *,
         flush: bool = False,
+        until: float | None = None,
         events: bool = True,
         themes: Themes | None = None,
     ) -> Settled:
-        """As `feed`, with the assignments as columns."""
+        """As `feed`, with the assignments as columns. With `until`, it goes on as `advance` does."""
         if not len(ids) == len(times) == len(documents):
             raise UserError(f"got {len(ids)} ids, {len(times)} times and {len(documents)} documents")
-        ids, times = list(ids), arguments.seconds(times)
-        self._check_order(times)
-        lag, step = self.settings.lag, partial(self._engine.step, themes=themes)
+        ids, times, engine = list(ids), arguments.seconds(times), self._engine
+        self._check_order(times if until is None else [*times, max(until, self._now, *times[-1:])])
+        lag = last_lag = self.settings.lag
+        if flush or until is not None:
+            last_lag = 0
+        hour = until / HOUR if until is not None and (ids or engine.fed) else -math.inf
         if len(ids) <= _STEP:
-            return step(ids, times, documents, 0 if flush else lag, events)
-        parts = [slice(start, start + _STEP) for start in range(0, len(ids), _STEP)]
-        settled, *others = [step(ids[part], times[part], documents[part], lag, events) for part in parts]
-        for later in [*others, step((), (), (), 0, events)] if flush else others:
+            return engine.step(ids, times, documents, last_lag, events, hour, themes)
+        step = partial(engine.step, events=events, themes=themes)
+        *parts, last = [slice(start, start + _STEP) for start in range(0, len(ids), _STEP)]
+        settled, *others = [step(ids[part], times[part], documents[part], lag) for part in parts]
+        for later in [*others, step(ids[last], times[last], documents[last], last_lag, until=hour)]:
             settled.extend(later)
         return settled
 
@@ -170,14 +175,7 @@ class Model:
 
     def advance(self, time: float, *, themes: Themes | None = None) -> Update:
         """Settle every post and move the clock on, ending the clusters that pass their horizon."""
-        return self.settle_until(time, themes=themes).update()
-
-    def settle_until(self, time: float, *, events: bool = True, themes: Themes | None = None) -> Settled:
-        """As `advance`, with the assignments as columns."""
-        [time] = arguments.seconds([time])
-        self._check_order([max(time, self._now)])
-        until = time / HOUR if self._engine.fed else -math.inf
-        return self._engine.step((), (), (), 0, events, until=until, themes=themes)
+        return self.settle((), (), (), until=arguments.seconds([time])[0], themes=themes).update()
 
     def foresee(
         self, ids: Sequence[str], times: Sequence[float], documents: Sequence[Document]
@@ -197,6 +195,10 @@ class Model:
     def replay(self, decisions: bytes) -> None:
         """Make the next posts settle as `Update.decisions` recorded, whatever the particles would choose."""
         self._engine.forced += decisions
+
+    def stop_replay(self) -> None:
+        """Drop the decisions that no post has followed yet."""
+        self._engine.forced = b""
 
     @property
     def pending(self) -> int:

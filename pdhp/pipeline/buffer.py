@@ -9,7 +9,6 @@ import msgspec
 
 from pdhp.records import Post
 from pdhp.records.times import MOST_LEAD, SKEW
-from pdhp.text.reader import Document
 
 # A post that arrives up to this many places late still leaves in order.
 DEPTH = 1024
@@ -32,7 +31,7 @@ class ReorderBuffer(msgspec.Struct):
     held: list[Entry] = []
     fresh: list[Entry] = []
     arrived: int = 0
-    documents: dict[int, Document] = {}  # by arrival number: all that is left of posts forgotten while here
+    documents: dict[int, bytes] = {}  # by arrival number: all that is left of posts forgotten while here
     # By arrival number: how far ahead of its sending, if past SKEW and to MOST_LEAD.
     leads: dict[int, float] = {}
 

@@ -278,7 +278,7 @@ class Pipeline:
                     else:
                         [buffer.documents[number]] = documents_of(
                             [post], self._streams.settings_of(post.stream)
-                        )
+                        ).rows
                         post = blank(post)
                     entries[place] = (time, length, post_id, number, post, credible)
         self._streams.erase(ids)
@@ -327,7 +327,7 @@ class Pipeline:
         # A replay may be of a version that remembered other ids, and goes by its verdicts.
         pairs = zip(released, every_key, strict=True) if known and past is None else ()
         documents = self._reader.take(released, {e[3] for e, key in pairs if key in known}, buffer.documents)
-        lengths, causes, stop, forgotten = [len(d.tokens) for d in documents], self._reader.causes, 0, []
+        lengths, causes, stop, forgotten = documents.lengths.tolist(), self._reader.causes, 0, []
         for (stream, entries), own in zip(groups.items(), keys, strict=True):
             start, stop, line = stop, stop + len(entries), stream.timeline
             leads, before = buffer.take_leads(entries), line.clock
@@ -344,7 +344,7 @@ class Pipeline:
             forgotten += line.follow(entries, own, step.verdicts, stream.horizon)
             if past is None:
                 self._notices.clock(stream.name, before, line.clock, len(entries), step.verdicts)
-            for place, outcome in stream.take(entries, documents[start:stop], step, tape, out).items():
+            for place, outcome in stream.take(entries, documents.rows[start:stop], step, tape, out).items():
                 if (cause := causes.pop(entries[place][3], None)) and outcome.skipped == "no words":
                     offset = entries[place][4].offset
                     out.rejected.append(Rejected(cause, partition.number, -1 if offset is None else offset))

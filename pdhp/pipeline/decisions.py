@@ -5,16 +5,15 @@ even under a version with another buffer, other rules for skipping or another sa
 """
 
 import zlib
-from collections.abc import Callable
+from collections.abc import Iterable
 from typing import Any, Self
 
 import msgspec
 
-from pdhp import Model
+from pdhp.core.state.layout import DECISION
 from pdhp.errors import DamagedStateError
 from pdhp.pipeline.packing import pack, unpack
 from pdhp.records import Skip
-from pdhp.updates import Settled
 
 # By a post's place in its step: why it is skipped, if it is, and its stream's clock after it.
 # Most posts have no entry: they are clustered, and the clock moves to their time.
@@ -64,13 +63,14 @@ class Decisions(msgspec.Struct, array_like=True):
 class Tape:
     """Notes what models choose or, given the choices of an earlier run, holds them to those."""
 
-    def __init__(self, recorded: list[bytes] | None = None) -> None:
+    def __init__(self, recorded: Iterable[bytes] = ()) -> None:
         self.choices: list[bytes] = []
-        self._recorded = recorded
+        self._recorded, self._played = b"".join(recorded), 0
 
-    def settle(self, model: Model, call: Callable[[Model], Settled]) -> Settled:
-        if self._recorded is not None:
-            model.replay(self._recorded[len(self.choices)])
-        settled = call(model)
-        self.choices.append(settled.decisions)
-        return settled
+    def recorded(self, posts: int) -> bytes:
+        """For the next so many posts to settle, however the earlier run cut them into calls."""
+        return self._recorded[self._played : self._played + posts * DECISION.itemsize]
+
+    def note(self, choices: bytes) -> None:
+        self.choices.append(choices)
+        self._played += len(choices)

@@ -1,6 +1,6 @@
 """What a snapshot of format 1 needs in order to go on. Its models migrate as they are loaded."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import msgspec
@@ -12,7 +12,8 @@ from pdhp.pipeline.sleeping import Saved, SavedStream, save
 from pdhp.pipeline.stream import Stream
 from pdhp.settings import Settings, from_format_1
 from pdhp.spool import Section, Spool
-from pdhp.text.reader import Document, reader
+from pdhp.text.documents import Document, Documents
+from pdhp.text.reader import reader
 
 
 def partition(section: Section) -> bytes:
@@ -20,7 +21,10 @@ def partition(section: Section) -> bytes:
     stored = msgspec.msgpack.decode(fields.get("settings", b"\x80"))
     retired = msgspec.msgpack.decode(fields.get("retired", b"\x80"))
     retired = {name: _timeline(name, each) for name, each in retired.items()}
-    return pack({**fields, "settings": from_format_1(stored), "retired": retired})
+    settings, buffer = from_format_1(stored), msgspec.msgpack.decode(fields.get("buffer", b"\x80"))
+    kept = buffer.get("documents", {})
+    buffer["documents"] = dict(zip(kept, _rows(list(kept.values()), Settings.of(**settings)), strict=True))
+    return pack({**fields, "settings": settings, "retired": retired, "buffer": buffer})
 
 
 def streams(sections: Mapping[str, Section], settings: Settings) -> Iterator[tuple[str, Saved]]:
@@ -30,9 +34,10 @@ def streams(sections: Mapping[str, Section], settings: Settings) -> Iterator[tup
         sections["streams"], dict[str, dict[str, msgspec.Raw]], "the snapshot"
     ).items():
         timeline = _timeline(name, msgspec.msgpack.decode(fields.get("timeline", b"\x80")))
-        packed = pack({**fields, "timeline": timeline, "titles": quoted.get(name)})
+        window = msgspec.msgpack.decode(fields.get("window", b"\x80"))
+        window["documents"] = _rows(window.get("documents", []), settings)
+        packed = pack({**fields, "timeline": timeline, "window": window, "titles": quoted.get(name)})
         own = unpack(packed, SavedStream, "the snapshot")
-        waiting(own.window.documents, settings)
         stream = Stream(name, settings, own.timeline, True, None)
         stream.window, stream.titles = own.window, own.titles
         if (model := sections.get(f"model/{name}")) is not None:
@@ -49,9 +54,10 @@ def _timeline(stream: str, fields: dict[str, Any]) -> dict[str, Any]:
     return fields | {"ids": seen, "ahead": dict.fromkeys(keys_of(stream, ahead))}
 
 
-def waiting(documents: Iterable[Document], settings: Settings) -> None:
+def _rows(stored: list[Any], settings: Settings) -> list[bytes]:
     """Vectors that were pooled otherwise than now become zeros, which count as no evidence."""
-    encoder = reader(settings).encoder
+    documents, encoder = unpack(pack(stored), list[Document], "the snapshot"), reader(settings).encoder
     if encoder is not None and encoder.fingerprint != encoder.format_1_fingerprint:
         for document in documents:
             document.vector = bytes(4 * encoder.dimensions)
+    return Documents.of(documents).rows

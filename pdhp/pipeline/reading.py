@@ -3,16 +3,17 @@
 from collections import deque
 from collections.abc import Collection, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import repeat
 
 from pdhp.pipeline.buffer import Entry
 from pdhp.pipeline.documents import documents_and_causes
 from pdhp.pipeline.streams import Streams
 from pdhp.records import Post
-from pdhp.text.documents import Document
+from pdhp.text.documents import Document, Documents
 
 # Posts to one task of the thread. Fewer than half as many are not worth starting it.
 _TASK = 1024
-_NO_WORDS = Document([])
+[_NO_WORDS] = Documents.of([Document([])]).rows
 
 
 class RoundReader:
@@ -20,7 +21,7 @@ class RoundReader:
 
     def __init__(self, streams: Streams) -> None:
         self._streams = streams
-        self._rows: dict[int, Document] = {}  # by arrival number
+        self._rows: dict[int, bytes] = {}  # by arrival number
         self._tasks: deque[tuple[int, Future[None]]] = deque()  # each with its first number
         self.causes: dict[int, str] = {}
         """By arrival number, why posts could not be split into words."""
@@ -38,9 +39,7 @@ class RoundReader:
             self._tasks.append((numbers.start, thread.submit(self._read, numbers, part)))
         thread.shutdown(wait=False)
 
-    def take(
-        self, entries: list[Entry], repeats: Collection[int], ready: dict[int, Document]
-    ) -> list[Document]:
+    def take(self, entries: list[Entry], repeats: Collection[int], ready: dict[int, bytes]) -> Documents:
         """Of posts that were released. Those whose numbers are in `repeats` need not be read.
 
         `ready` has documents by arrival number, and gives up those used.
@@ -54,11 +53,11 @@ class RoundReader:
             self.causes.pop(number, None)
         if unread := [entry for entry in entries if entry[3] not in rows and entry[3] not in repeats]:
             self._read([entry[3] for entry in unread], [entry[4] for entry in unread])
-        return [rows.pop(number, _NO_WORDS) for number in numbers]
+        return Documents(list(map(rows.pop, numbers, repeat(_NO_WORDS))))
 
     def _read(self, numbers: Sequence[int], posts: Sequence[Post]) -> None:
         for settings, places in self._streams.by_language(posts):
             own = [numbers[place] for place in places]
             documents, causes = documents_and_causes([posts[place] for place in places], settings)
-            self._rows.update(zip(own, documents, strict=True))
+            self._rows.update(zip(own, documents.rows, strict=True))
             self.causes.update({own[place]: cause for place, cause in causes.items()})

@@ -105,7 +105,6 @@ def load(
     _check(partition, choices, number, count)
     partition.languages |= choices.stream_languages
     if old:
-        format_1.waiting(partition.buffer.documents.values(), partition.settings)
         sections = {name: _section(sections, name) for name in ("streams", "titles", *sections)}
         saved = dict(format_1.streams(sections, partition.settings))
     else:

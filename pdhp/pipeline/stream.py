@@ -1,6 +1,5 @@
 """One stream: feeds its model, and turns what the model settles into records."""
 
-from collections.abc import Callable, Sequence
 from itertools import chain, compress, pairwise, repeat
 from operator import not_
 
@@ -18,7 +17,7 @@ from pdhp.pipeline.titles import Titles, entitle, merges
 from pdhp.records import Outcome, Post
 from pdhp.records.times import HOUR
 from pdhp.settings import Settings
-from pdhp.text.documents import Document
+from pdhp.text.documents import Documents
 from pdhp.text.reader import reader
 from pdhp.themes import Themes
 from pdhp.updates import Settled
@@ -37,7 +36,7 @@ class Window(msgspec.Struct):
     late: list[bool] = []
     time: float = 0.0
     times: list[float] = []
-    documents: list[Document] = []
+    documents: list[bytes] = []  # the rows of `Documents`
 
 
 class Stream:
@@ -86,7 +85,7 @@ class Stream:
         return len(self.window.times) + posts >= WORTH_A_CALL
 
     def take(
-        self, entries: list[Entry], documents: Sequence[Document], step: Step, tape: Tape, out: Output
+        self, entries: list[Entry], documents: list[bytes], step: Step, tape: Tape, out: Output
     ) -> dict[int, Outcome]:
         """Carry out the verdicts on these posts, and return the outcomes of those skipped by place."""
         verdicts = step.verdicts
@@ -114,10 +113,10 @@ class Stream:
             if start < stop:
                 self._queue(posts[start:stop], times[start:stop])
                 self.window.documents += documents[start:stop]
-        if step.fed:
-            self._feed(tape, out)
         if self.timeline.clock > self.window.time + self.horizon:
             self.close(tape, out)
+        elif step.fed and self.window.times:
+            self._feed(tape, out)
         return skipped
 
     def erase(self, ids: frozenset[str]) -> None:
@@ -127,15 +126,14 @@ class Stream:
             self.titles.erase(ids)
 
     def flush(self, tape: Tape, out: Output) -> None:
-        self._feed(tape, out, flush=True)
+        if self.window.posts:
+            self._feed(tape, out, flush=True)
 
     def close(self, tape: Tape, out: Output) -> None:
         """Settle every post, end every cluster and free the model."""
-        self._feed(tape, out)
         end = self.window.time + self.horizon + 1
-        self._settle(
-            lambda model: model.settle_until(end, events=self.quoting, themes=self.themes), tape, out
-        )
+        if self.kept is not None or self.window.times:
+            self._feed(tape, out, until=end)
         if self.kept is not None and self.themes is not None:
             self.themes.rest(end / HOUR)
         self.kept, self.titles = None, Titles()
@@ -147,29 +145,29 @@ class Stream:
         window.time = float(times[-1])
         window.times += times
 
-    def _feed(self, tape: Tape, out: Output, flush: bool = False) -> None:
+    def _feed(self, tape: Tape, out: Output, flush: bool = False, until: float | None = None) -> None:
         window = self.window
-        times, documents = window.times, window.documents
-        if not (window.posts if flush else times):
-            return
         if self.kept is None:
             self.kept = KeptModel(Model(self.settings))
-        posts = window.posts[len(window.posts) - len(times) :]
-        ids = [post.id for post in posts]
-        self.titles.wary = self.titles.wary or not all(post.title or post.words for post in posts)
-        window.times, window.documents = [], []
-        self._settle(
-            lambda model: model.settle(
-                ids, times, documents, flush=flush, events=self.quoting, themes=self.themes
-            ),
-            tape,
-            out,
+        model, posts = self.kept.use(), window.posts[len(window.posts) - len(window.times) :]
+        if not all(titles := [post.title for post in posts]) and not self.titles.wary:
+            self.titles.wary = not all(title or post.words for title, post in zip(titles, posts, strict=True))
+        model.replay(tape.recorded(len(window.posts)))
+        settled = model.settle(
+            [post.id for post in posts],
+            window.times,
+            Documents(window.documents),
+            flush=flush,
+            until=until,
+            events=self.quoting,
+            themes=self.themes,
         )
+        model.stop_replay()
+        tape.note(settled.decisions)
+        window.times, window.documents = [], []
+        self._publish(settled, out)
 
-    def _settle(self, call: Callable[[Model], Settled], tape: Tape, out: Output) -> None:
-        if (model := self.model) is None:
-            return
-        settled = tape.settle(model, call)
+    def _publish(self, settled: Settled, out: Output) -> None:
         name, window, count = self.name, self.window, len(settled.ids)
         columns = window.posts, settled.clusters, settled.new, settled.confidence, window.late
         out.assignments += [
