@@ -5,6 +5,7 @@ quoted post that is forgotten takes its share with it.
 """
 
 import math
+from functools import lru_cache
 from itertools import starmap
 from operator import attrgetter, itemgetter
 
@@ -110,6 +111,11 @@ def earliest(recent: list[RecentPost]) -> RecentPost | None:
     return min(reversed(recent), key=_date) if recent else None
 
 
+@lru_cache(1 << 10)  # Most stories are small, and alike.
+def _rounded_spread(voices: int, subreddits: int, kept: float) -> float:
+    return round(spread(voices, subreddits, kept), 1)
+
+
 def tell(event: ClusterEvent, earlier: Earlier | None) -> None:
     """Fill in the sources of an event that has its `posts`."""
     earlier, posts, oldest = earlier or _NO_EARLIER, event.posts[::-1], earliest(event.posts)
@@ -122,7 +128,7 @@ def tell(event: ClusterEvent, earlier: Earlier | None) -> None:
     sites = len(domains) - sum(map(is_platform, domains)) + earlier.domains.dropped
     voices = min(sites + unsourced, event.size - event.reposts)
     kept = (earlier.posts + len(posts)) / event.size
-    event.spread = round(spread(voices, len(subreddits) + earlier.subreddits.dropped, kept), 1)
+    event.spread = _rounded_spread(voices, len(subreddits) + earlier.subreddits.dropped, kept)
 
 
 def less(sources: list[SourceCount], names: list[str | None]) -> list[SourceCount]:
