@@ -16,7 +16,10 @@ from pdhp.core.state.layout import Array, Notes
 
 @intrinsic
 def _layer(_: Any, weights: Any, features: Any, seen: Any, units: Any) -> Any:
-    """b_u + Σ_i w_iu x_i, with all units in one vector. Written as loops, they stay in memory."""
+    """b_u + Σ_i w_iu x_i, with all units in one vector. Written as loops, they stay in memory.
+
+    The inputs are left in `features`.
+    """
 
     def write(context: Any, builder: Any, signature: Any, given: Any) -> None:
         vector, lanes = ir.VectorType(ir.FloatType(), UNITS), ir.VectorType(ir.IntType(32), UNITS)
@@ -26,9 +29,9 @@ def _layer(_: Any, weights: Any, features: Any, seen: Any, units: Any) -> Any:
         rows = builder.bitcast(rows, vector.as_pointer())
         total = builder.load(cgutils.gep(builder, rows, len(seen)), align=4)
         for i in range(len(seen)):
-            one = builder.insert_element(
-                vector(None), builder.load(cgutils.gep(builder, inputs, i)), lanes.element(0)
-            )
+            feature = builder.fptrunc(builder.extract_value(given[2], i), vector.element)
+            builder.store(feature, cgutils.gep(builder, inputs, i))
+            one = builder.insert_element(vector(None), feature, lanes.element(0))
             row = builder.load(cgutils.gep(builder, rows, i), align=4)
             term = builder.fmul(row, builder.shuffle_vector(one, one, lanes(None)), flags=["contract"])
             total = builder.fadd(total, term, flags=["contract"])
@@ -43,8 +46,6 @@ def log_odds(weights: Array, notes: Notes, seen: tuple[float, ...]) -> float:
 
     `weights` has a row for each input, then b, then c.
     """
-    for i in range(len(seen)):
-        notes.features[i] = seen[i]
     _layer(weights, notes.features, seen, notes.units)  # type: ignore[call-arg]
     total = np.float32(0)
     for u in range(UNITS):

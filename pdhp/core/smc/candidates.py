@@ -57,6 +57,15 @@ def every_live(state: State, rows: Rows) -> int:
 
 
 @jit
+def _squares(state: State, slot: int, amount: int) -> int:
+    """Both kinds of cluster are read, which saves a branch that the processor could not predict."""
+    alone = is_lone(slot)
+    story = state.clusters[np.uint64(slot * (not alone))]
+    live = is_among(story.newest + alone * (slot - story.newest), state.tally.joinable, state.tally.settled)
+    return int(live * (story.squares + alone * ((amount >> WEIGHT_BITS) - story.squares)))
+
+
+@jit
 def _products(state: State, rows: Rows, arrival: Arrival, n: int) -> int:
     """Give a row to each cluster that the post's words list."""
     used, lexicon = 0, state.lexicon
@@ -68,8 +77,8 @@ def _products(state: State, rows: Rows, arrival: Arrival, n: int) -> int:
             product = weight * (amount & (1 << WEIGHT_BITS) - 1 if is_lone(slot) else amount)
             row = row_of(rows, slot)
             if row == NONE:
-                prefetch(state.clusters, 0 if is_lone(slot) else slot)
-                rows.products[np.uint64(used)], rows.amounts[np.uint64(used)] = product, amount
+                rows.products[np.uint64(used)] = product
+                rows.squares[np.uint64(used)] = _squares(state, slot, amount)
                 used = add_row(rows, used, slot)
             else:
                 rows.products[np.uint64(row)] += product
@@ -77,25 +86,18 @@ def _products(state: State, rows: Rows, arrival: Arrival, n: int) -> int:
 
 
 @jit
-def _rank(state: State, rows: Rows, found: int) -> None:
-    """By cosine over those words, or below 0 past the horizon."""
-    first, end = state.tally.joinable, state.tally.settled
+def _rank(rows: Rows, found: int) -> None:
+    """By cosine over those words."""
     for row in range(found):
-        # Both kinds are read, which saves a branch that the processor could not predict.
-        slot = rows.slots[row]
-        alone = is_lone(slot)
-        story = state.clusters[np.uint64(0 if alone else slot)]
-        squares = story.squares + alone * ((rows.amounts[row] >> WEIGHT_BITS) - story.squares)
-        live = is_among(story.newest + alone * (slot - story.newest), first, end)
-        rough = int(rows.products[row] * _RANK_UNIT / math.sqrt(max(squares, 1)))
-        rows.ranks[row] = (rough << _ROW_BITS | _LAST_ROW - row) | live - 1
+        rough = int(rows.products[row] * _RANK_UNIT / math.sqrt(max(rows.squares[row], 1)))
+        rows.ranks[row] = rough << _ROW_BITS | _LAST_ROW - row if rows.squares[row] else NONE
 
 
 @jit
 def best_few(state: State, rows: Rows, arrival: Arrival, n: int) -> int:
     """Keep the best, in order."""
     found = _products(state, rows, arrival, n)
-    _rank(state, rows, found)
+    _rank(rows, found)
     clear(rows, found)
     kept, above = 0, (1 << 63) - 1
     while kept < state.parameters.candidates:
@@ -170,22 +172,23 @@ def _read_postings(state: State, rows: Rows, arrival: Arrival, n: int, row: int)
 
 
 @jit
-def look_up_counts(state: State, rows: Rows, arrival: Arrival, n: int, used: int) -> None:
-    """In two passes: the first asks for all that the second reads, so that the waits for memory overlap."""
-    history = state.history
-    for row in range(used):
-        slot = rows.slots[row]
-        rows.totals[row].newest = newest_of(state, slot)
-        if is_lone(slot):
-            post = post_at(history, slot)
-            prefetch(history.tokens, np.uint32(post.start - history.first.token))
-            prefetch(history.tokens, np.uint32(post.start - history.first.token) + post.length)
-            continue
-        for v in range(n):
-            rows.counts[row, v] = index.chain_of(state.lexicon, arrival.words[v].word, slot)
-            prefetch(state.lexicon.postings, rows.counts[row, v])
-    for row in range(used):
-        if is_lone(rows.slots[row]):
-            _read_post(state, rows, arrival, n, row)
-        else:
-            _read_postings(state, rows, arrival, n, row)
+def ask_for_counts(state: State, rows: Rows, arrival: Arrival, n: int, row: int) -> None:
+    """Some time before `read_counts`, so that the waits for memory overlap."""
+    slot, history = rows.slots[row], state.history
+    rows.totals[row].newest = newest_of(state, slot)
+    if is_lone(slot):
+        post = post_at(history, slot)
+        prefetch(history.tokens, np.uint32(post.start - history.first.token))
+        prefetch(history.tokens, np.uint32(post.start - history.first.token) + post.length)
+        return
+    for v in range(n):
+        rows.counts[row, v] = index.chain_of(state.lexicon, arrival.words[v].word, slot)
+        prefetch(state.lexicon.postings, rows.counts[row, v])
+
+
+@jit
+def read_counts(state: State, rows: Rows, arrival: Arrival, n: int, row: int) -> None:
+    if is_lone(rows.slots[row]):
+        _read_post(state, rows, arrival, n, row)
+    else:
+        _read_postings(state, rows, arrival, n, row)

@@ -92,13 +92,10 @@ def _add_window(
 
 
 @jit
-def _score_row(
-    state: State, rows: Rows, arrival: Arrival, n: int, row: int, p: int, intensity: float
-) -> None:
-    """`intensity` is the trunk's."""
+def _score_row(state: State, rows: Rows, arrival: Arrival, n: int, row: int, p: int) -> None:
     parameters, slot, members = state.parameters, rows.slots[row], rows.members[row, p]
     cluster, candidate, tally = rows.totals[row], arrival.candidate, state.tally
-    total, newest, place = cluster.tokens, cluster.newest, 0
+    total, newest, intensity, place = cluster.tokens, cluster.newest, cluster.intensity, 0
     candidate.posts, candidate.squares = cluster.posts, cluster.squares
     for v in range(n):
         arrival.counts[v], arrival.sums[v] = rows.counts[row, v], rows.sums[row, v]
@@ -141,8 +138,12 @@ def _score_rows(
     state: State, rows: Rows, arrival: Arrival, n: int, settled: int, used: int, open_to: int
 ) -> None:
     for row in range(used):
+        candidates.ask_for_counts(state, rows, arrival, n, row)
+    for row in range(used):
         hawkes.excitation(state, rows.slots[row], NOW, state.tally.now, arrival.kernel)
-        intensity = hawkes.intensity(state.alphas, rows.slots[row], arrival.kernel)
+        rows.totals[row].intensity = hawkes.intensity(state.alphas, rows.slots[row], arrival.kernel)
+    for row in range(used):
+        candidates.read_counts(state, rows, arrival, n, row)
         for p in range(arrival.post.columns):
             members, twin = rows.members[row, p], 0
             while rows.members[row, twin] != members:
@@ -154,7 +155,7 @@ def _score_rows(
             elif row >= settled and not members & open_to:
                 rows.log_prior[row, p] = rows.log_text[row, p] = -math.inf
             else:
-                _score_row(state, rows, arrival, n, row, p, intensity)
+                _score_row(state, rows, arrival, n, row, p)
 
 
 @jit
@@ -179,7 +180,6 @@ def score(state: State, rows: Rows, arrival: Arrival, post: Record, original: in
     else:
         open_to = 0 if settled else 1 << (original - state.tally.settled)
     used = _add_window(state, rows, arrival, post.length, settled, waiting, open_to)
-    candidates.look_up_counts(state, rows, arrival, post.length, used)
     _score_rows(state, rows, arrival, post.length, settled, used, open_to)
 
     rows.slots[used] = post.cluster

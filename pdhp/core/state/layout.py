@@ -236,7 +236,7 @@ class Rows(NamedTuple):
     chains: Array  # [row]: the next in its bucket
     slots: Array  # [row]: its cluster
     products: Array  # [row]: Σ_v w_v W_cv over the words that list the cluster
-    amounts: Array  # [row]: of its first listing
+    squares: Array  # [row]: its Σ_v W_cv², or 0 past the horizon
     ranks: Array  # [row]
     totals: Array  # [row]: of the cluster in the trunk
     counts: Array  # [row, word of the post]: N_cv in the trunk
@@ -249,7 +249,7 @@ class Rows(NamedTuple):
     last_prior: Array  # [row, 2]: a log prior and its exponential, under the particle before
 
 
-TOTALS = _record(posts="i8", tokens="i8", squares="i8", newest="i8")
+TOTALS = _record(posts="i8", tokens="i8", squares="i8", newest="i8", intensity="f8")
 # The arriving post, each of its words, and the cluster being scored. `title` counts its title's words.
 # `columns` is 1 where all particles share the scores of the first.
 ARRIVING = _record(

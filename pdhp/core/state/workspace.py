@@ -32,7 +32,7 @@ def _workspace(
             chains=np.empty(found, np.int32),
             slots=np.empty(found, np.int64),
             products=np.empty(found, np.int64),
-            amounts=np.empty(found, np.int64),
+            squares=np.empty(found, np.int64),
             ranks=np.empty(found, np.int64),
             totals=np.empty(rows, layout.TOTALS),
             counts=np.empty((rows, length), np.int32),
