@@ -82,15 +82,18 @@ class Engine:
 
     def _make_room(self, posts: int, tokens: int) -> None:
         if posts > self._post_room or tokens > self._token_room:
-            self.state, self._post_room, self._token_room = memory.with_room(self.state, posts, tokens)
+            self._post_room, self._token_room = memory.with_room(self.state, posts, tokens)
         self._post_room -= posts
         self._token_room -= tokens
 
     def sweep(self) -> None:
         """Let go of the ids and words that nothing refers to. When this runs changes no result."""
-        state = self.state = memory.repacked(self.state)
-        oldest, live = int(state.tally["oldest"]), state.clusters["size"] > 0
-        referred = np.concatenate([state.clusters["name"][live], state.clusters["headline"][live]])
-        self.names.trim(oldest, referred[referred < oldest].tolist())
-        self.vocabulary.release(memory.unused_words(state))
+        state = self.state
+        if oldest := int(state.tally["oldest"]):
+            clusters = state.clusters
+            referred = np.concatenate(
+                [clusters[field][clusters["size"] > 0] for field in ("name", "headline")]
+            )
+            self.names.trim(oldest, referred[referred < oldest].tolist())
+            self.vocabulary.release(memory.unused_words(state))
         self._sweep_at = _SMALL + (len(self.names) + len(self.vocabulary)) * 5 // 4

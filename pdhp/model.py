@@ -55,13 +55,14 @@ class Model:
         """`tokeniser` replaces ours. It is not saved: give it again when loading."""
         if settings is not None and given:
             raise TypeError("give a Settings object or single settings, not both")
-        self.settings = Settings.of(**given) if settings is None else settings
-        self._split = tokeniser
-        self._reader = reader(self.settings)
+        self._use(Settings.of(**given) if settings is None else settings, tokeniser)
         encoder = self._reader.encoder
         state = memory.empty_state(self.settings, None if encoder is None else encoder.centre)
         self._engine = Engine(self.settings, state, Vocabulary(), Names(), self._reader.tokeniser)
         self._now = -_MAX_SECONDS
+
+    def _use(self, settings: Settings, tokeniser: Split | None) -> None:
+        self.settings, self._split, self._reader = settings, tokeniser, reader(settings)
 
     def add(
         self,
@@ -269,7 +270,8 @@ class Model:
     def load(cls, file: BinaryIO, *, tokeniser: Split | None = None) -> Self:
         """Open what `save` wrote. Anything else raises ValueError."""
         saved = storage.load(file)
-        model, extras = cls(saved.settings, tokeniser=tokeniser), saved.extras
+        model, extras = cls.__new__(cls), saved.extras
+        model._use(saved.settings, tokeniser)
         encoder = model._reader.encoder
         if encoder is not None and extras["encoder"] != (
             encoder.format_1_fingerprint if saved.version == 1 else encoder.fingerprint
@@ -280,7 +282,7 @@ class Model:
             )
         names = Names.loaded(int(saved.state.tally["oldest"]), extras)
         vocabulary = (Vocabulary.of if saved.version == 1 else Vocabulary)(extras["vocabulary"])
-        model._engine = Engine(saved.settings, saved.state, vocabulary, names, model._engine.tokeniser)
+        model._engine = Engine(saved.settings, saved.state, vocabulary, names, model._reader.tokeniser)
         if saved.version == 1:
             migration.upgrade(model._engine, encoder, extras)
         model._now = extras["now"]

@@ -3,13 +3,13 @@
 The header is two lines of JSON. The first has the settings and names each table's fields, so a release that
 adds one can still read the files of those before it. The second has the tables' lengths, and the extras.
 Tables go in blocks, so a large model is never held twice. A block has the first byte of every row, then
-the second, and so on, which compresses well. Format 1 had one line, and a whole column after another.
+the second, and so on, which compresses well; a small table goes as it is. Format 1 had one line, and a whole
+column after another.
 """
 
 import math
 import struct
 import zlib
-from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, BinaryIO, NamedTuple
 
@@ -29,8 +29,8 @@ _PREFIX = struct.Struct("<4sIII")  # magic, version, the header's length and its
 _CHECKSUM = struct.Struct("<I")
 _DAMAGED = "this saved model is damaged or cut off: its checksum does not match"
 _BLOCK_BYTES = 1 << 20
-# These depend on the size of the hash tables. They are saved as zeros, and worked out again.
-_DERIVED = {"chain", "free_posting"}
+# Turning a smaller table about would take longer than all else, and save little.
+_SMALL_BYTES = 1 << 14
 _LINKS_OF_FORMAT_1 = {"words.posting", "postings.older", "posts.previous"}
 _KERNELS = "kernel_sums", "kernel_anchors", "kernel_powers", "kernel_oldest"
 _MEANINGS = "vector_sums", "vector_signs", "vectors", "centre"
@@ -87,15 +87,13 @@ def _tables(state: State) -> dict[str, Array]:
 
 
 @lru_cache(maxsize=64)
-def _spelt(kind: np.dtype[Any]) -> tuple[str, list[int]]:
-    """A type as the header gives it, and the places of the bytes that are saved as zeros."""
-    if kind.names is None:
-        return kind.str, []
-    kept, fields = np.zeros(kind.itemsize, bool), []
-    for name, (field, offset, *_) in (kind.fields or {}).items():
-        kept[offset : offset + field.itemsize] = name not in _DERIVED
-        fields.append(f"{name}:{field.base.str}:{math.prod(field.shape) if field.shape else 0}:{offset}")
-    return " ".join([str(kind.itemsize), *fields]), np.flatnonzero(~kept).tolist()
+def _spelt(kind: np.dtype[Any]) -> str:
+    """A type as the header gives it."""
+    fields = [
+        f"{name}:{field.base.str}:{math.prod(field.shape) if field.shape else 0}:{offset}"
+        for name, (field, offset, *_) in (kind.fields or {}).items()
+    ]
+    return " ".join([str(kind.itemsize), *fields]) if fields else kind.str
 
 
 @lru_cache(maxsize=64)
@@ -116,14 +114,12 @@ def _blocks(table: Array) -> list[Array]:
     """Views of its bytes, as [byte of a row, row]."""
     size, count = table.itemsize, _BLOCK_BYTES // table.itemsize
     whole = np.ndarray((size, table.size), np.uint8, table, 0, (1, size))
-    return (
-        [whole] if table.size <= count else [whole[:, at : at + count] for at in range(0, table.size, count)]
-    )
+    return [whole[:, at : at + count] for at in range(0, table.size, count)]
 
 
 @lru_cache(maxsize=32)
 def _first_line(settings: Settings, tables: tuple[tuple[str, np.dtype[Any], tuple[int, ...]], ...]) -> bytes:
-    listed = [(name, _spelt(kind)[0], shape) for name, kind, shape in tables]
+    listed = [(name, _spelt(kind), shape) for name, kind, shape in tables]
     return orjson.dumps({"settings": msgspec.structs.asdict(settings), "tables": listed}) + b"\n"
 
 
@@ -133,7 +129,7 @@ def _read_first_line(line: bytes) -> tuple[Settings, list[_Table]]:
     given, tables = orjson.loads(line), []
     for name, spelt, shape in given["tables"]:
         ours = _RECORDS[name] if name in _RECORDS else _type(spelt).newbyteorder("=")
-        tables.append(_Table(name, ours if _spelt(ours)[0] == spelt else _type(spelt), ours, tuple(shape)))
+        tables.append(_Table(name, ours if _spelt(ours) == spelt else _type(spelt), ours, tuple(shape)))
     return Settings.of(**given["settings"]), tables
 
 
@@ -143,15 +139,19 @@ def dump(file: BinaryIO, settings: Settings, state: State, extras: dict[str, Any
     plain = {name: value for name, value in extras.items() if name not in tables}
     header = _first_line(settings, tuple([(name, t.dtype, t.shape[1:]) for name, t in tables.items()]))
     header += orjson.dumps([list(map(len, tables.values())), plain])
-    file.writelines([_PREFIX.pack(_MAGIC, VERSION, len(header), zlib.crc32(header)), header])
+    pieces: list[Any] = [_PREFIX.pack(_MAGIC, VERSION, len(header), zlib.crc32(header)), header]
     checksum = 0
     for table in tables.values():
-        for block in map(np.ndarray.copy, _blocks(table)) if table.size else ():
-            if table.dtype.names and (zeros := _spelt(table.dtype)[1]):
-                block[zeros] = 0
-            checksum = zlib.crc32(data := block.ravel().data, checksum)
+        if table.nbytes <= _SMALL_BYTES:
+            pieces.append(table)
+            checksum = zlib.crc32(pieces[-1], checksum)
+            continue
+        file.write(b"".join(pieces))
+        pieces.clear()
+        for block in _blocks(table):
+            checksum = zlib.crc32(data := block.copy().ravel().data, checksum)
             file.write(data)
-    file.write(_CHECKSUM.pack(checksum))
+    file.write(b"".join([*pieces, _CHECKSUM.pack(checksum)]))
 
 
 def _read_header(file: BinaryIO) -> tuple[int, bytes]:
@@ -172,11 +172,12 @@ class _Body:
     def __init__(self, file: BinaryIO) -> None:
         self._file, self._checksum = file, 0
 
-    def read(self, shape: Sequence[int], kind: np.dtype[Any]) -> Array:
-        if len(data := self._file.read(size := kind.itemsize * math.prod(shape))) < size:
+    def fill(self, array: Array) -> Array:
+        if len(data := self._file.read(size := array.nbytes)) < size:
             raise DamagedStateError(_DAMAGED)
         self._checksum = zlib.crc32(data, self._checksum)
-        return np.ndarray(shape, kind, data)
+        np.ndarray(size, np.uint8, array).data[:] = data
+        return array
 
     def end(self) -> None:
         if self._file.read(_CHECKSUM.size + 1) != _CHECKSUM.pack(self._checksum):
@@ -186,9 +187,12 @@ class _Body:
 def _read_tables(body: _Body, listed: list[_Table], lengths: list[int]) -> dict[str, Array]:
     tables: dict[str, Array] = {}
     for (name, saved, ours, row), length in zip(listed, lengths, strict=True):
-        table = tables[name] = np.zeros((length, *row), saved)
-        for block in _blocks(table) if table.size else ():
-            block[:] = body.read(block.shape, block.dtype)
+        table = tables[name] = np.empty((length, *row), saved)
+        if table.nbytes > _SMALL_BYTES:
+            for block in _blocks(table):
+                block[:] = body.fill(np.empty(block.shape, np.uint8))
+        elif table.size:
+            body.fill(table)
         if saved is not ours:
             tables[name] = require_fields(table, ours) if ours.names else table.astype(ours)
     return tables
@@ -199,7 +203,7 @@ def _read_columns(body: _Body, columns: list[tuple[str, str, list[int]]]) -> dic
     tables: dict[str, Array] = {"listings": np.zeros(0, np.int64)}
     tables |= zip(_MEANINGS, memory.meanings(np.zeros(0), 0, 0), strict=True)
     for name, kind, shape in columns:
-        column, (table, _, field) = body.read(shape, np.dtype(kind)), name.partition(".")
+        column, (table, _, field) = body.fill(np.empty(shape, kind)), name.partition(".")
         if not field or name in _LINKS_OF_FORMAT_1:
             tables[name] = column.astype(column.dtype.newbyteorder("="))
             continue
@@ -215,16 +219,17 @@ def _read_columns(body: _Body, columns: list[tuple[str, str, list[int]]]) -> dic
 def _assemble(settings: Settings, tables: dict[str, Array]) -> State:
     """Takes what it uses out of `tables`."""
     take, (parameters, kernels, alphas) = tables.pop, memory.constants(settings)
-    tally, tokens, postings, waiting = take("tally")[0], take("tokens"), take("postings"), take("window")
+    tally, tokens, window = take("tally")[0], take("tokens"), take("window")
     first = memory.blank(layout.FIRST, post=tally["oldest"], token=tally["tokens"] - len(tokens))
-    window = np.zeros((settings.lag + 1, settings.particles), layout.CHOICE)
-    window.view(np.uint8)[: len(waiting)] = waiting.view(np.uint8)
+    window.resize((settings.lag + 1, settings.particles), refcheck=False)
+    lexicon = layout.Index(take("words"), take("listings"), take("postings"), np.zeros(0, np.int32))
+    memory.fit_buckets(lexicon)
     return State(
         parameters,
         tally,
         take("clusters"),
         layout.History(first, take("posts"), tokens, np.zeros(0, np.uint32)),
-        layout.Index(take("words"), take("listings"), postings, memory.buckets(len(postings))),
+        lexicon,
         layout.Kernels(*kernels[:2], *map(take, _KERNELS)),
         layout.Alphas(take("alphas"), take("alpha_evidence"), *alphas[2:]),
         layout.Particles(take("weights"), window),

@@ -166,9 +166,7 @@ def _read_postings(state: State, rows: Rows, arrival: Arrival, n: int, row: int)
     totals.posts, totals.tokens, totals.squares = cluster.posts, cluster.tokens, cluster.squares
     for v in range(n):
         at = index.find(state.lexicon, rows.counts[row, v], arrival.words[v].word, slot)
-        posting = index.posting_at(state.lexicon, max(at, 0))
-        rows.counts[row, v] = posting.count * (at != NONE)
-        rows.sums[row, v] = posting.weight * (at != NONE)
+        rows.counts[row, v], rows.sums[row, v] = index.amounts_at(state.lexicon, at)
 
 
 @jit

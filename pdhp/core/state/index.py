@@ -34,10 +34,14 @@ def find(index: Index, at: int, word: int, slot: int) -> int:
 
 
 @jit
-def amounts(index: Index, word: int, slot: int) -> tuple[int, int]:
+def amounts_at(index: Index, at: int) -> tuple[int, int]:
     """N_cv and W_cv"""
-    at = find(index, chain_of(index, word, slot), word, slot)
     return (0, 0) if at == NONE else (int(posting_at(index, at).count), int(posting_at(index, at).weight))
+
+
+@jit
+def amounts(index: Index, word: int, slot: int) -> tuple[int, int]:
+    return amounts_at(index, find(index, chain_of(index, word, slot), word, slot))
 
 
 @jit

@@ -21,8 +21,8 @@ _SPARE_BUCKETS = 1 << 21
 _FEW_ROWS = 1 << 14
 # What a new model has room for, which is all that most models of a quiet stream need.
 _START_SLOTS, _START_LISTINGS = 2, 512
-# So few listings are not worth repacking.
-_FEW_LISTINGS = 1 << 10
+# So few listings are not worth repacking, and past so many, spare ones cost more than repacking does.
+_FEW_LISTINGS, _SPARE_LISTINGS = 1 << 11, 1 << 19
 # The table of reposts has between these numbers of cells to a post. With fewer it is filled afresh too often.
 _LEAST_CELLS, _MOST_CELLS = 5, 7
 _LOW_BITS = (1 << 32) - 1
@@ -81,35 +81,35 @@ def meanings(centre: Array, slots: int, lag: int) -> layout.Meanings:
     )
 
 
+_NO_MEANINGS = meanings(np.zeros(0), 0, 0)
+_START = blank(layout.TALLY, free_slot=NONE, free_posting=NONE, now=-math.inf).tobytes()
+
+
 def empty_state(settings: Settings, centre: Array | None = None) -> State:
     """`centre` is the mean of the embedding model's vectors, if there is one."""
     record, kernels, alphas = constants(settings)
-    window = settings.lag + 1, settings.particles
+    zeros, tally, particles = np.zeros, np.ndarray(1, layout.TALLY, bytearray(_START))[0], settings.particles
+    if centre is not None:
+        tally["noise"] = START_NOISE
     return State(
         record,
-        blank(
-            layout.TALLY,
-            free_slot=NONE,
-            free_posting=NONE,
-            now=-math.inf,
-            noise=0 if centre is None else START_NOISE,
-        ),
-        np.zeros(_START_SLOTS, layout.CLUSTER),
+        tally,
+        zeros(_START_SLOTS, layout.CLUSTER),
         layout.History(
-            blank(layout.FIRST), np.zeros(0, layout.POST), np.zeros(0, layout.TOKEN), np.zeros(0, np.uint32)
+            blank(layout.FIRST), zeros(0, layout.POST), zeros(0, layout.TOKEN), zeros(0, np.uint32)
         ),
         layout.Index(
-            np.zeros(0, layout.WORD),
-            np.zeros(_START_LISTINGS, np.int64),
-            np.zeros(0, layout.POSTING),
-            buckets(0),
+            zeros(0, layout.WORD),
+            zeros(_START_LISTINGS, np.int64),
+            zeros(0, layout.POSTING),
+            np.array([UNFILLED], np.int32),
         ),
         layout.Kernels(*kernels[:2], *map(np.ndarray.copy, kernels[2:])),
         layout.Alphas(alphas.mean.copy(), alphas.evidence.copy(), *alphas[2:]),
         layout.Particles(
-            np.full(settings.particles, 1 / settings.particles), np.zeros(window, layout.CHOICE)
+            np.array([1 / particles] * particles), zeros((settings.lag + 1, particles), layout.CHOICE)
         ),
-        meanings(np.zeros(0) if centre is None else centre, _START_SLOTS, settings.lag),
+        _NO_MEANINGS if centre is None else meanings(centre, _START_SLOTS, settings.lag),
     )
 
 
@@ -122,10 +122,14 @@ def roomy(needed: int) -> int:
     return needed + min(needed // 2, 64 + needed // 8, _FEW_ROWS + needed // 32)
 
 
-def grow(array: Array, needed: int) -> None:
+def _resize(array: Array, rows: int) -> None:
     """In place, so a large array is never held twice. No view of it may outlive this call."""
+    array.resize((rows, *array.shape[1:]), refcheck=False)
+
+
+def grow(array: Array, needed: int) -> None:
     if 2 * len(array) < needed + (rows := roomy(needed)):
-        array.resize((rows, *array.shape[1:]), refcheck=False)
+        _resize(array, rows)
 
 
 def _slide(array: Array, first: int, start: int, end: int, more: int) -> int:
@@ -151,9 +155,9 @@ def live_posts(state: State) -> Array:
 def _oldest_token(state: State) -> int:
     """The number of the first word inside the horizon."""
     tally, end = state.tally, int(state.tally["tokens"])
-    if tally["oldest"] == tally["fed"]:
+    if (oldest := int(tally["oldest"])) == tally["fed"]:
         return end
-    start = int(state.history.posts[tally["oldest"] - state.history.first["post"]]["start"])
+    start = int(state.history.posts[oldest - int(state.history.first["post"])]["start"])
     return end - ((end - start) & _LOW_BITS)
 
 
@@ -162,62 +166,53 @@ def live_tokens(state: State) -> Array:
     return state.history.tokens[_oldest_token(state) - first : state.tally["tokens"] - first]
 
 
-def buckets(postings: int) -> Array:
-    """Most words looked up in a cluster are not in it, which an empty bucket tells at once."""
-    table = np.empty(_bucket_count(postings), np.int32)
-    table[0] = UNFILLED
-    return table
-
-
-def _bucket_count(postings: int) -> int:
-    return power_of_two(min(2 * postings, _SPARE_BUCKETS + postings // 2))
-
-
-def with_room(state: State, posts: int, tokens: int) -> tuple[State, int, int]:
-    """A state that can take this many more posts and tokens. Also returns how many of each it can take."""
+def with_room(state: State, posts: int, tokens: int) -> tuple[int, int]:
+    """Make room for this many more posts and tokens. Returns how many of each there is room for."""
     history, tally = state.history, state.tally
     first, fed, written = history.first, int(tally["fed"]), int(tally["tokens"])
-    token_0 = _slide(history.tokens, int(first["token"]), _oldest_token(state), written, tokens)
-    post_0 = _slide(history.posts, int(first["post"]), int(tally["oldest"]), fed, posts)
+    post_0, token_0, _, _ = first.item()
+    token_0 = _slide(history.tokens, token_0, _oldest_token(state), written, tokens)
+    post_0 = _slide(history.posts, post_0, int(tally["oldest"]), fed, posts)
     first["post"], first["token"] = post_0, token_0
     if len(history.cells) < _LEAST_CELLS * len(history.posts):
         first["mask"] = 0
-        cells = np.empty(_MOST_CELLS * len(history.posts), np.uint32)
-        state = state._replace(history=history._replace(cells=cells))
-    return state, len(history.posts) + post_0 - fed, len(history.tokens) + token_0 - written
+        _resize(history.cells, _MOST_CELLS * len(history.posts))
+    return len(history.posts) + post_0 - fed, len(history.tokens) + token_0 - written
 
 
-def _repacked(state: State, more: int) -> Array:
-    """The listings without their gaps, and with room for `more`."""
-    # Zeros take no memory until they are written to. Repacking goes through all words, so it is made rare.
-    spare = more + min(int(state.tally["words"]) * 2, (1 << 19) + len(state.lexicon.listings) // 8)
+def fit_buckets(lexicon: layout.Index) -> None:
+    """Most words looked up in a cluster are not in it, which an empty bucket tells at once."""
+    postings = len(lexicon.postings)
+    if (buckets := power_of_two(min(2 * postings, _SPARE_BUCKETS + postings // 2))) > len(lexicon.buckets):
+        _resize(lexicon.buckets, buckets)
+        lexicon.buckets[0] = UNFILLED
+
+
+def _repacked(state: State, more: int) -> State:
+    """Without the gaps among the listings, and with room for `more`."""
+    # Repacking goes through all words, so it is made rare. Zeros take no memory until they are written to.
+    spare = more + min(int(state.tally["words"]) * 2, _SPARE_LISTINGS + len(state.lexicon.listings) // 8)
     target = np.zeros(state.tally["listings"] + spare, np.int64)
     listings.repack(state.lexicon, state.tally, target)
-    return target[: state.tally["listings"] + spare]
+    _resize(target, state.tally["listings"] + spare)
+    return state._replace(lexicon=state.lexicon._replace(listings=target))
 
 
 def with_tables(state: State, slots: int, postings: int, listed: int) -> State:
     """A state whose tables have at least these lengths, as `room` asks."""
-    words, pool, counts, table = state.lexicon
+    lexicon = state.lexicon
     if slots > len(state.clusters):
-        vectors, rows = state.meanings, roomy(slots)
-        for by_slot in state.clusters, state.kernels.sums, *state.alphas[:2], vectors.sums, vectors.signs:
-            by_slot.resize((rows, *by_slot.shape[1:]), refcheck=False)
-    if postings > len(counts):
-        grow(counts, postings)
-        if _bucket_count(len(counts)) > len(table):
-            table = buckets(len(counts))
-    if listed > len(pool):
-        if len(pool) > _FEW_LISTINGS:
-            pool = _repacked(state, listed - int(state.tally["listings"]))
-        else:
-            pool = np.concatenate([pool, np.zeros(roomy(listed) - len(pool), np.int64)])
-    return state._replace(lexicon=layout.Index(words, pool, counts, table))
-
-
-def repacked(state: State) -> State:
-    """Without gaps among the listings, or those of clusters that have ended."""
-    return state._replace(lexicon=state.lexicon._replace(listings=_repacked(state, 0)))
+        vectors = state.meanings[:2] if len(state.meanings.centre) else ()
+        for by_slot in state.clusters, state.kernels.sums, *state.alphas[:2], *vectors:
+            _resize(by_slot, roomy(slots))
+    if postings > len(lexicon.postings):
+        grow(lexicon.postings, postings)
+        fit_buckets(lexicon)
+    if listed > len(lexicon.listings):
+        if len(lexicon.listings) > _FEW_LISTINGS:
+            return _repacked(state, listed - int(state.tally["listings"]))
+        grow(lexicon.listings, listed)
+    return state
 
 
 def unused_words(state: State) -> Array:
