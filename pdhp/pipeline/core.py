@@ -351,6 +351,7 @@ class Pipeline:
                 else:
                     skipped.append(outcome)
             self._unsettled.add(stream.name)
+            streams.put_down(stream)
         partition.past.add(forgotten)
         quiet = self._clocks.move(groups)
         after = self._flushed_to if past is None else past.after
@@ -386,6 +387,7 @@ class Pipeline:
             count = len(names) - past.unflushed
         for name in names[:count]:
             streams[name].flush(tape, out)
+            streams.put_down(streams[name])
             streams.tidy()
         self._unsettled = set(names[count:])
         self._flushed_to = names[count - 1] if self._unsettled else ""

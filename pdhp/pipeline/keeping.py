@@ -8,11 +8,11 @@ from pdhp.spool import Section, Spool, kept_in
 class KeptModel:
     """Has the model, its bytes, or both if it has not been used since it was saved."""
 
-    __slots__ = ("_live", "_model", "_saved")
+    __slots__ = ("_live", "_model", "_saved", "_unloaded")
 
     def __init__(self, model: Model | Section, live: int = 0) -> None:
         """With bytes comes the number of their `live` clusters."""
-        self._live = live
+        self._live, self._unloaded = live, False
         self._model = model if isinstance(model, Model) else None
         self._saved = b"" if isinstance(model, Model) else model
 
@@ -33,3 +33,9 @@ class KeptModel:
         else:
             self._saved = kept_in(spool, self._saved)
         return self._saved
+
+    def unload_once(self) -> None:
+        """Go back to bytes, unless it did so before and was needed again."""
+        if self._model is not None and not self._unloaded:
+            self._saved, self._live = self.saved(None), self.live
+            self._model, self._unloaded = None, True

@@ -109,6 +109,11 @@ class Sleepers(Mapping[str, Stream]):
             return saved.facts
         return _facts(self._awake.get(name) or self._large[name])
 
+    def put_down(self, stream: Stream) -> None:
+        """After its turn. Once there are too many streams, a model must earn its room by being used again."""
+        if stream.kept and len(self._awake) >= MOST_AWAKE and len(stream.timeline.ids) <= SMALL_POSTS:
+            stream.kept.unload_once()
+
     def tidy(self) -> None:
         """Put the longest unused to sleep, if too many are awake."""
         while len(self._awake) > MOST_AWAKE:
