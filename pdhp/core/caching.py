@@ -2,7 +2,8 @@
 
 # mypy: allow-untyped-calls, allow-untyped-defs
 
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numba
@@ -23,3 +24,15 @@ def cached(function: Callable[..., Any], sources: int, options: dict[str, Any]) 
     dispatcher: Any = numba.njit(nogil=True, **options)(function)
     dispatcher._cache = _Cache(function)
     return dispatcher
+
+
+def machine_code(dispatcher: Any, kinds: Iterable[Any]) -> Any:
+    """Loaded or compiled for these types of arguments, which calls to it are not checked against."""
+    # Numba makes millions of objects, and collecting among them took a tenth of the time.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return dispatcher.compile(tuple(kinds))
+    finally:
+        if collecting:
+            gc.enable()

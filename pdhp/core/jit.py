@@ -1,6 +1,5 @@
 """How the core is compiled and cached."""
 
-import gc
 import inspect
 import logging
 import zlib
@@ -12,7 +11,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 
-from pdhp.core.caching import cached
+from pdhp.core.caching import cached, machine_code
 from pdhp.core.linking import InnerCompiler, register
 from pdhp.core.references import Reference
 from pdhp.core.state.layout import State, Workspace
@@ -62,14 +61,7 @@ def _compile(dispatcher: Any, arguments: Sequence[Any]) -> Any:
     kinds = [
         Reference(numba.typeof(a)) if type(a) in (State, Workspace) else numba.typeof(a) for a in arguments
     ]
-    # Numba makes millions of objects, and collecting among them took a tenth of the time.
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        return dispatcher.compile(tuple(kinds))
-    finally:
-        if collecting:
-            gc.enable()
+    return machine_code(dispatcher, kinds)
 
 
 def entry(function: F) -> F:

@@ -5,6 +5,7 @@ A SPELT in it ends a cell likewise, so a token's stem and its spelling are whole
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import msgspec
@@ -115,14 +116,14 @@ def pack_into(
 
 def pack(lists: Sequence[Sequence[str]]) -> list[bytes]:
     """The cells of each list's strings."""
-    groups = np.empty((len(lists), 2), np.int64)
-    cells, n = pack_into(lists, np.empty(0, np.int64), 0, groups)
-    return cut(cells, [*groups[:, START].tolist(), n])
+    groups = np.empty((len(lists) + 1, 2), np.int64)
+    cells, groups[-1, START] = pack_into(lists, np.empty(0, np.int64), 0, groups)
+    return cut(cells, groups[:, START])
 
 
-def cut(cells: Cells, ends: list[int]) -> list[bytes]:
+def cut(cells: Cells, ends: Cells) -> list[bytes]:
     data = cells[: ends[-1]].tobytes()
-    return [data[8 * start : 8 * stop] for start, stop in zip(ends, ends[1:], strict=False)]  # noqa: RUF007
+    return [data[start:stop] for start, stop in pairwise((8 * ends).tolist())]
 
 
 def unpadded(cells: bytes) -> bytes:

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import types
 
-from pdhp.core.caching import cached
-from pdhp.core.linking import InnerCompiler, register
+from pdhp.core.caching import cached, machine_code
+from pdhp.core.linking import InnerCompiler, ScalarCompiler, register
 from pdhp.core.references import Reference
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -37,10 +38,12 @@ def inlined(function: F) -> F:
 
 
 def _kind(argument: Any) -> Any:
+    """A read-only array would be another type, for which all that takes arrays is compiled again."""
+    if isinstance(argument, tuple):
+        kinds = [kind.target if isinstance(kind, Reference) else kind for kind in map(_kind, argument)]
+        return Reference(types.BaseTuple.from_types(kinds, type(argument)))
     kind = numba.typeof(argument)
-    if isinstance(kind, numba.types.Array):
-        return kind.copy(readonly=False)
-    return Reference(kind) if isinstance(argument, tuple) else kind
+    return kind.copy(readonly=False) if isinstance(kind, types.Array) else kind
 
 
 def entry(function: F) -> F:
@@ -48,13 +51,13 @@ def entry(function: F) -> F:
 
     Every call must have the argument types of the first, with contiguous arrays: nothing checks them.
     """
-    dispatcher = cached(function, _SOURCES, _OPTIONS)
+    dispatcher = cached(function, _SOURCES, {"pipeline_class": ScalarCompiler, **_OPTIONS})
     compiled = None
 
     def call(*arguments: Any) -> Any:
         nonlocal compiled
         if compiled is None:
-            compiled = dispatcher.compile(tuple(map(_kind, arguments)))
+            compiled = machine_code(dispatcher, map(_kind, arguments))
         return compiled(*arguments)
 
     return cast(F, call)

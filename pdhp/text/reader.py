@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from functools import cache, cached_property
+from itertools import repeat
+from operator import is_not
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -59,7 +61,7 @@ class Reader:
             hashes[places] = id_hashes([parent.removeprefix("t3_") for parent in parents if parent])
         own = selftexts and [text and text[:_TEXT_CHARACTERS] for text in selftexts]
         ready = None
-        if words and any(given is not None for given in words):
+        if words and any(map(is_not, words, repeat(None))):
             ready = [None if given is None else list(map(str, given))[:MAX_WORDS] for given in words]
         documents = Documents(self.scanner.scan([titles, urls, own, subreddits], ready, hashes, self.cleans))
         if self.encoder is None:

@@ -101,7 +101,7 @@ class Scanner:
         out = self._out
         while (needed := scanning.write_rows(batch, self._cache, first, stop, out, self._ends)) > len(out):
             out = np.empty(needed, np.int64)
-        return cut(out, self._ends[: stop - first + 1].tolist())
+        return cut(out, self._ends[: stop - first + 1])
 
     def _pack(self, lists: Sequence[Sequence[str] | None], group: int) -> int:
         runs, groups, before = self._cache

@@ -178,6 +178,7 @@ def _split(
             number = table.find(runs, batch.cells, batch.starts[i], batch.keys[i])
             if number < 0:
                 number = table.add(runs, batch.cells, batch.starts[i], batch.keys[i], number)
+            prefetch(cache.tokens, cache.groups[number, START])
             batch.found[n] = number
             n += (cache.groups[number, COUNT] > 0) | (number >= learnt)
             certain += cache.groups[number, COUNT]

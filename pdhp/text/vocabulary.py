@@ -90,6 +90,7 @@ class Vocabulary:
 
     def release(self, numbers: NDArray[np.integer]) -> None:
         """Free these numbers, of which some may be free already."""
-        if len(numbers) > self.size - len(self):
-            self.table.cells[self.table.starts[numbers]] = FREE
+        cells, starts = self.table.cells, self.table.starts[numbers]
+        if (cells[starts] != FREE).any():
+            cells[starts] = FREE
             self.table = table.holding(self.in_order())

@@ -32,7 +32,7 @@ _LETTER = rf"[[\p{{L}}\p{{N}}]--[{_UNSPACED}]]"
 _RUN = regex.compile(
     rf"(?V1)([[\p{{L}}\p{{M}}]&&[{_UNSPACED}]]+)|({_LETTER}(?:{_LETTER}|\p{{M}}|(?<=\d)[.,](?=\d))*)"
 )
-_ACCENT = regex.compile(r"(?<=[\p{Latin}\p{Greek}\p{Arabic}\p{Hebrew}])\p{Mn}+")
+_ACCENT = regex.compile(r"\p{Mn}(?<=[\p{Latin}\p{Greek}\p{Arabic}\p{Hebrew}].)\p{Mn}*")
 _INITIALS = regex.compile(r"\b(?:\p{L}\.)+\p{L}\b")
 _ADDRESS = regex.compile(r"(?:https?://|www\.)[!-~]+", regex.IGNORECASE)
 # No character has such a number, and `html` raises at one of thousands of digits.
@@ -50,8 +50,8 @@ _SCRIPTS = {
 _NOT_LATIN = {code for codes in (_NO_STEMS, *_SCRIPTS.values()) for code in codes} - {"sr", "none"}
 
 
-def _without_accents(word: str) -> str:
-    return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", word)))
+def _without_accents(text: str) -> str:
+    return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", text)))
 
 
 def _plain(text: str) -> str:
@@ -85,7 +85,8 @@ class _Language:
                 ) from None
 
     def bare_stems(self, words: list[str]) -> list[str]:
-        return [stem if stem.isascii() else _without_accents(stem) for stem in self.stems(words)]
+        stems = self.stems(words)
+        return stems if (joined := "\n".join(stems)).isascii() else _without_accents(joined).split("\n")
 
     def tokens(self, words: list[str]) -> list[Sequence[str]]:
         """For each word in lower case, one or none."""

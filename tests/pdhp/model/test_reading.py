@@ -3,12 +3,15 @@
 import pickle
 import random
 import re
+import zlib
 from concurrent.futures import ThreadPoolExecutor
+from hashlib import blake2b
 
+import numpy as np
 import pytest
 
 from pdhp import Model
-from pdhp.core.traits import CHATTY
+from pdhp.core.traits import ARTICLE, CHATTY, OWN_TEXT
 from pdhp.errors import UserError
 from pdhp.text import links, scanner
 from pdhp.text.documents import Documents
@@ -76,6 +79,58 @@ def test_the_compiled_pass_follows_the_rules(language, cleans):
     for *post, found in zip(*columns, Reader(tokeniser, cleans=cleans).documents(*columns), strict=True):
         expected = by_the_rules(*post, cleans, tokeniser.tokens)
         assert (found.tokens, found.extras, bool(found.traits & CHATTY)) == expected, post
+
+
+def link_by_the_rules(url):
+    """The page's hash is the one that format 1 stored."""
+    parts = re.match(r"(?i:(?:https?://)?(?:(?:www|m|amp|mobile)\.)?)([^/?#]+)/?([^?#]*)\??([^#]*)", url)
+    if not parts:
+        return 0, 0, 0
+    host, path = parts[1].lower(), parts[2]
+    query = "&".join(pair for pair in parts[3].split("&") if not pair.startswith(links.TRACKING))
+    digest = blake2b(f"{host}/{path.rstrip('/')}?{query}".encode(), digest_size=7).digest()
+    page = int.from_bytes(digest) + 1 if path or query else 0
+    if f".{host}".endswith(".reddit.com"):
+        return page, 0, OWN_TEXT
+    return page, short_hash(host), 0 if links.is_platform(host) or path.endswith(links.PICTURES) else ARTICLE
+
+
+def short_hash(name):
+    return zlib.crc32(name.lower().encode()) % 0xFFFF + 1 if name else 0
+
+
+def test_links_and_subreddits_follow_the_rules():
+    rng = random.Random(0)
+    starts = ["", "http://", "HTTPS://", "https://www.", "http://M.", "amp.", "ftp://"]
+    hosts = [
+        "",
+        "Example.org",
+        "i.imgur.com",
+        "x.com",
+        "box.com",
+        "old.Reddit.com",
+        "İΣ.example",
+        "reddit.com",
+    ]
+    rest = [*"//??&&#=", "utm_a=1", "UTM_b", "si=2", "ref", ".png", ".PNG", "Café", "long" * 11]
+    urls = [
+        rng.choice(starts) + rng.choice(hosts) + "".join(rng.choices(rest, k=rng.randrange(12)))
+        for _ in range(3000)
+    ]
+    urls += [f"a.example/{'b' * length}" for length in range(400)]
+    forums = rng.choices(["", "WorldNews", "news", "ΝΕΑΣ", None], k=len(urls))
+    documents = Reader(Tokeniser()).documents(["comet"] * len(urls), urls, subreddits=forums)
+    for url, forum, found in zip(urls, forums, documents, strict=True):
+        assert (found.link, found.site, found.traits) == link_by_the_rules(url), url
+        assert found.forum == short_hash(forum)
+
+
+def test_what_is_no_text_is_refused_and_harms_no_later_post():
+    reader = Reader(Tokeniser())
+    for title in 7, 2.5, ["comet"], {"a": "b"}, object():
+        with pytest.raises(TypeError):
+            reader.documents(["Barge", title])
+    assert reader.documents([np.str_("Comet")])[0].tokens == ["comet"]
 
 
 def test_neither_batches_nor_threads_nor_a_full_cache_change_a_document(monkeypatch):
