@@ -28,7 +28,7 @@ _MOST_QUEUED = 16
 
 def _place_of(file: BinaryIO | None) -> Path | None:
     """Where an output file lies, if SQLite can build in it."""
-    name = file and file.name
+    name = getattr(file, "name", None)
     return name if isinstance(name, Path) and name.is_file() and os.access(name, os.R_OK | os.W_OK) else None
 
 
