@@ -62,6 +62,14 @@ Which novel did you never finish?|Carmaker recalls vans over faulty brakes
 Roman coins dug up in a school field|Lost ten kilos since spring
 Opposition leader calls for early election|Probe sends back first pictures of a moon
 """
+# Rounding is fitted to the titles above, and tried on these.
+_TRIALS = """
+BREAKING: 7.1 quake hits coast, 40,000 told to leave (live updates)|TIL octopuses taste with their arms
+[Post Game Thread] Falcons 98 - 101 Rovers|this is fine :)|Senate passes farm bill after all-night sitting
+Me (24F) and my brother (31M) can't agree on who should look after our father now that he needs daily care
+Why does my laptop's fan spin up when idle?|Cheap flights at www.example.com/deals!!!|Fog
+Zugverkehr nach Unwetter eingestellt|В столице открыли новый мост|港口大桥因事故关闭
+"""
 
 
 class Encoder:
@@ -143,17 +151,17 @@ class Encoder:
     @cached_property
     def centre(self) -> Vectors:
         """Where vectors are measured from, until a stream has its own mean."""
-        centre: Vectors = self.encode(_unrelated()).mean(axis=0)
+        centre: Vectors = self.encode(_listed(_UNRELATED)).mean(axis=0)
         return centre
 
     def _round(self, path: Path) -> bool:
         """Go over to 8-bit weights, if the network can and its vectors stay faithful."""
         from pdhp.text.quantising import Network
 
-        titles = self._tokens(_unrelated())
+        titles, trials = self._tokens(_listed(_UNRELATED)), self._tokens(_listed(_TRIALS))
 
         def vectors() -> Vectors:
-            rows = np.vstack([self._run([ids]) for ids in titles])
+            rows = np.vstack([self._run([ids]) for ids in trials])
             return _unit(rows - rows.mean(axis=0))
 
         exact = vectors()
@@ -229,8 +237,8 @@ def _unit(rows: Vectors) -> Vectors:
     return unit
 
 
-def _unrelated() -> list[str]:
-    return _UNRELATED.strip().replace("\n", "|").split("|")
+def _listed(titles: str) -> list[str]:
+    return titles.strip().replace("\n", "|").split("|")
 
 
 def _cores() -> int:

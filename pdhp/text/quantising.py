@@ -1,10 +1,12 @@
 """A sentence model's weights as 8-bit integers, which processors multiply several times as fast.
 
 The usual quantised export scales a whole batch at once, so a title's vector would depend on its company.
-Here each token has its own scale.
+Here a tensor's scale is fixed by a sample or, where tokens differ too much for that, is each token's own.
 """
 
+from collections import Counter
 from collections.abc import Mapping
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +21,8 @@ _DOMAIN = "com.microsoft"
 _LARGEST = 127
 # A channel that the sample never woke may wake for another title.
 _MOST_EVENED = 16.0
+# A fixed scale leaves room for values so many times the sample's largest.
+_HEADROOM = 1.4
 _TINY = np.float32(1e-30)
 _CONSTANTS = {
     "int8.step": np.float32(1 / _LARGEST),
@@ -30,17 +34,16 @@ _CONSTANTS = {
 _AXES_AS_INPUT = 18
 
 
-def _rounding(given: str, x: str, version: int) -> list[onnx.NodeProto]:
-    """Of the tensor that is `given`, make `x.integers`, and `x.scale` with an entry for each row."""
+def _scaling_rows(x: str, version: int) -> list[onnx.NodeProto]:
+    """Make `x.scale`, with an entry for each row, and `x.scaled`."""
     return [
-        make_node("Abs", [given], [f"{x}.sizes"]),
+        make_node("Abs", [x], [f"{x}.sizes"]),
         make_node("ReduceMax", [f"{x}.sizes", "int8.last"], [f"{x}.most"])
         if version >= _AXES_AS_INPUT
         else make_node("ReduceMax", [f"{x}.sizes"], [f"{x}.most"], axes=[-1]),
         make_node("Mul", [f"{x}.most", "int8.step"], [f"{x}.step"]),
         make_node("Add", [f"{x}.step", "int8.tiny"], [f"{x}.scale"]),
-        make_node("Div", [given, f"{x}.scale"], [f"{x}.scaled"]),
-        make_node("QuantizeLinear", [f"{x}.scaled", "int8.one", "int8.zero"], [f"{x}.integers"]),
+        make_node("Div", [x, f"{x}.scale"], [f"{x}.scaled"]),
     ]
 
 
@@ -57,13 +60,17 @@ def rounded_weights(weights: Floats) -> tuple[NDArray[np.int8], Floats]:
     return np.rint(weights / scales).astype(np.int8), scales
 
 
-def _evening(values: Floats, matrices: list[Floats]) -> Floats:
-    """What to multiply each of an input's channels by, and divide its weights by, to make both as large.
+def _factors(sample: Floats, matrices: list[Floats]) -> Floats:
+    """What to multiply each of an input's channels by, and divide its weights by, to fill 8 bits.
 
-    A few channels are far larger than the rest, which would be left with only a few steps each.
+    A few channels are far larger than the rest, which would be left with only a few steps each. So each is
+    made about as large as its weights, and none is let stand out.
     """
-    ratios = (np.square(np.hstack(matrices)).mean(axis=1) + _TINY) / (np.square(values).mean(axis=0) + _TINY)
-    factors: Floats = np.clip(ratios / np.median(ratios), _MOST_EVENED**-4, _MOST_EVENED**4) ** 0.25
+    ratios = (np.square(np.hstack(matrices)).mean(axis=1) + _TINY) / (np.square(sample).mean(axis=0) + _TINY)
+    even = np.clip(ratios / np.median(ratios), _MOST_EVENED**-4, _MOST_EVENED**4) ** 0.25
+    peaks = np.abs(sample).max(axis=0) * even
+    usual = np.quantile(peaks, 0.95)
+    factors: Floats = (even / np.maximum(peaks, usual) * (_LARGEST / _HEADROOM)).astype(np.float32)
     return factors
 
 
@@ -78,7 +85,7 @@ class Network:
         """The matrices that each tensor is multiplied by."""
         for node in filter(self._is_product, graph.node):
             self.products.setdefault(node.input[0], []).append(node.input[1])
-        # The wide input of a narrowing layer would cost more to even than that gains.
+        # The input of a narrowing layer comes from an activation function, and has rare large values.
         self.watched = [
             x for x, names in self.products.items() if (dims := self._matrices[names[0]].dims)[0] <= dims[1]
         ]
@@ -99,17 +106,26 @@ class Network:
         version = next(given.version for given in model.opset_import if given.domain in ("", "ai.onnx"))
         nodes: list[onnx.NodeProto] = []
         done: set[str] = set()
+        folded: set[str] = set()
+        biases = self._biases()
         for node in graph.node:
             if not self._is_product(node):
-                nodes.append(node)
+                if folded.isdisjoint(node.output):
+                    nodes.append(node)
                 continue
             (x, w), [y] = node.input, node.output
             if x not in done:
                 done.add(x)
                 nodes += self._prepare(x, samples.get(x), version)
             factors = [f"{x}.integers", f"{x}.{w}.integers", "int8.one", f"{x}.{w}.scale", "int8.zero"]
-            nodes.append(make_node("MatMulIntegerToFloat", factors, [f"{y}.unscaled"], domain=_DOMAIN))
-            nodes.append(make_node("Mul", [f"{y}.unscaled", f"{x}.scale"], [y]))
+            after = []
+            if x not in samples:
+                after, y = [make_node("Mul", [f"{y}.unscaled", f"{x}.scale"], [y])], f"{y}.unscaled"
+            elif y in biases:
+                bias, y = biases[y]
+                factors += ["", bias]
+                folded.add(y)
+            nodes += [make_node("MatMulIntegerToFloat", factors, [y], domain=_DOMAIN), *after]
         graph.ClearField("node")
         graph.node.extend(nodes)
         unused = set().union(*self.products.values()).difference(*(node.input for node in nodes))
@@ -125,18 +141,35 @@ class Network:
     def _is_product(self, node: onnx.NodeProto) -> bool:
         return node.op_type == "MatMul" and node.input[1] in self._matrices
 
+    def _biases(self) -> dict[str, tuple[str, str]]:
+        """For each tensor whose one use is to have a vector added, that vector and the sum."""
+        graph = self._model.graph
+        vectors = {t.name for t in graph.initializer if len(t.dims) == 1}
+        uses = Counter(name for node in graph.node for name in node.input)
+        return {
+            y: (bias, node.output[0])
+            for node in graph.node
+            if node.op_type == "Add"
+            for y, bias in permutations(node.input, 2)
+            if bias in vectors and uses[y] == 1
+        }
+
     def _prepare(self, x: str, sample: Floats | None, version: int) -> list[onnx.NodeProto]:
         """Add the integers of the matrices that `x` is multiplied by, and return the nodes that round it."""
         add = self._model.graph.initializer.append
         matrices = {w: to_array(self._matrices[w]) for w in self.products[x]}
-        given, nodes = x, []
-        if sample is not None:
-            factors = _evening(sample, list(matrices.values()))
+        if sample is None:
+            nodes = _scaling_rows(x, version)
+        else:
+            factors = _factors(sample, list(matrices.values()))
             matrices = {w: weights / factors[:, None] for w, weights in matrices.items()}
             add(from_array(factors, f"{x}.factors"))
-            nodes.append(make_node("Mul", [x, f"{x}.factors"], [given := f"{x}.even"]))
+            nodes = [make_node("Mul", [x, f"{x}.factors"], [f"{x}.scaled"])]
         for w, weights in matrices.items():
             integers, scales = rounded_weights(weights)
             add(from_array(integers, f"{x}.{w}.integers"))
             add(from_array(scales, f"{x}.{w}.scale"))
-        return nodes + _rounding(given, x, version)
+        return [
+            *nodes,
+            make_node("QuantizeLinear", [f"{x}.scaled", "int8.one", "int8.zero"], [f"{x}.integers"]),
+        ]
