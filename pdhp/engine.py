@@ -96,4 +96,6 @@ class Engine:
             )
             self.names.trim(oldest, referred[referred < oldest].tolist())
             self.vocabulary.release(memory.unused_words(state))
+            # Listings that are left over would tell a reader of the saved model what words an old post had.
+            self.state = memory.repacked(state)
         self._sweep_at = _SMALL + (len(self.names) + len(self.vocabulary)) * 5 // 4

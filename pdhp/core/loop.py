@@ -112,6 +112,15 @@ def _is_due(state: State, lag: int, time: float) -> bool:
     return bool(tally.fed - tally.settled > lag or oldest.time < time - state.parameters.horizon)
 
 
+@jit
+def _move_clock(state: State, work: Workspace, until: float) -> None:
+    tally = state.tally
+    if until > tally.now:
+        tally.rate *= math.exp((tally.now - until) / RATE_HOURS)
+        tally.now = until
+        _advance(state, work, until)
+
+
 @entry
 def step(
     state: State, work: Workspace, batch: Incoming, lag: int, until: float, wanted: bool, resumed: bool
@@ -138,8 +147,5 @@ def step(
         else:
             _arrive(state, work, batch, counts.arrived)
             counts.arrived += 1
-    if until > tally.now:
-        tally.rate *= math.exp((tally.now - until) / RATE_HOURS)
-        tally.now = until
-        _advance(state, work, until)
+    _move_clock(state, work, until)
     return False

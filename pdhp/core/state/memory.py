@@ -188,8 +188,8 @@ def fit_buckets(lexicon: layout.Index) -> None:
         lexicon.buckets[0] = UNFILLED
 
 
-def _repacked(state: State, more: int) -> State:
-    """Without the gaps among the listings, and with room for `more`."""
+def repacked(state: State, more: int = 0) -> State:
+    """Without the gaps among the listings, or those of ended clusters, and with room for `more`."""
     # Repacking goes through all words, so it is made rare. Zeros take no memory until they are written to.
     spare = more + min(int(state.tally["words"]) * 2, _SPARE_LISTINGS + len(state.lexicon.listings) // 8)
     target = np.zeros(state.tally["listings"] + spare, np.int64)
@@ -210,7 +210,7 @@ def with_tables(state: State, slots: int, postings: int, listed: int) -> State:
         fit_buckets(lexicon)
     if listed > len(lexicon.listings):
         if len(lexicon.listings) > _FEW_LISTINGS:
-            return _repacked(state, listed - int(state.tally["listings"]))
+            return repacked(state, listed - int(state.tally["listings"]))
         grow(lexicon.listings, listed)
     return state
 

@@ -4,7 +4,9 @@ import msgspec
 import pytest
 
 from pdhp import Model
-from pdhp.core.state.layout import LONE
+from pdhp.core.state.layout import DECISION, LONE
+from pdhp.core.state.listings import cluster_in
+from pdhp.core.tuning import REACH
 from tests.formats.test_formats import assert_holds
 from tests.pdhp.model.streams import feed, run, stream
 
@@ -53,3 +55,23 @@ def test_and_where_the_low_bits_of_numbers_run_out():
         tally["now"] = posts[1][0] / 3600
     assert_go_alike(models, posts)
     assert Model.from_bytes(models[0].to_bytes()).counted_clusters() == models[0].counted_clusters()
+
+
+def test_a_saved_model_does_not_tell_the_words_of_a_post_past_the_horizon():
+    model = Model(horizon=1)
+    model.add("a", 0, ["barge", "pier"])
+    model.add("b", 7200, ["comet"])
+    listings = Model.from_bytes(model.to_bytes())._engine.state.lexicon.listings
+    assert list(map(cluster_in, listings.tolist())) == [LONE + 1]
+
+
+def test_a_word_leads_only_to_the_clusters_that_last_used_it():
+    def joins(others):
+        model = Model(gamma=1e-6, join_reposts=False, merge=False)
+        model.replay(bytes(DECISION.itemsize * (1 + others)))
+        model.add("a", 0, ["velden"])
+        for i in range(others):
+            model.add(f"o{i}", 0, ["velden", *(f"{i}.{j}" for j in range(30))])
+        return model.add("b", 0, ["velden"]).cluster
+
+    assert joins(REACH - 1) == "a" != joins(REACH)
