@@ -135,6 +135,7 @@ def step(
     counts.wanted = wanted
     index.rehash(state.lexicon, tally)
     while True:
+        reposts.refill(state.history, tally.oldest, tally.fed)
         more = counts.arrived < posts
         time = batch.posts[counts.arrived].seconds / HOUR if more else tally.now
         due = _is_due(state, state.parameters.lag if more else lag, time)

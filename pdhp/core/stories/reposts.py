@@ -18,7 +18,7 @@ from pdhp.core.tuning import REPOST_WORDS
 # The origin of a crosspost is its parent's id, and of any other post its own.
 LINK, WORDS, ORIGIN = range(3)
 # The table is crowded with fewer cells to a post than this.
-CROWDED = 3.75
+_CROWDED = 3.75
 _AHEAD = 8
 
 
@@ -54,7 +54,10 @@ def _enter(history: History, oldest: int, number: int, which: int) -> int:
 
 
 @jit
-def _refill(history: History, oldest: int, end: int) -> None:
+def refill(history: History, oldest: int, end: int) -> None:
+    """Enter these posts afresh if the table is crowded, or new and so without a mask."""
+    if history.first.mask and _CROWDED * (end - history.first.keyed) <= len(history.cells):
+        return
     history.first.keyed, history.first.mask = oldest, 1
     while history.first.mask < len(history.cells):
         history.first.mask += history.first.mask + 1
@@ -62,7 +65,7 @@ def _refill(history: History, oldest: int, end: int) -> None:
         history.cells[at] = 0
     for number in range(oldest, end):
         for which in range(3):
-            expect(history, post_at(history, min(number + _AHEAD, end)).keys[which])
+            expect(history, post_at(history, min(number + _AHEAD, end - 1)).keys[which])
             _enter(history, oldest, number, which)
 
 
@@ -74,9 +77,6 @@ def original(history: History, tally: Record, given: Record, title: int) -> int:
     for v in range(title if title >= REPOST_WORDS else 0):
         words += mix(np.uint64(token_at(history, post, v).word + 1))
     post.keys[LINK], post.keys[WORDS], post.keys[ORIGIN] = given.link, words >> np.uint64(1), given.origin
-    # A new table has no mask.
-    if not history.first.mask or CROWDED * (tally.fed - history.first.keyed) > len(history.cells):
-        _refill(history, tally.oldest, number)
     expect(history, post.keys[WORDS])
     found = NONE
     for which in (ORIGIN, LINK, WORDS):
