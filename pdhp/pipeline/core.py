@@ -203,6 +203,10 @@ class Pipeline:
         if rounds:
             raise DamagedStateError(_MISMATCH)
 
+    def spool_sleepers(self) -> None:
+        """Let streams that are long unused wait on disk. The pipeline must then not be used across a fork."""
+        self._streams.spool = Spool(in_memory=False)
+
     def snapshot(self, spool: Spool | None = None) -> dict[str, Section]:
         """Large sections go to the `spool`. Without one, all are bytes."""
         return snapshot.save(self._partition, self._streams, spool)

@@ -2,7 +2,7 @@
 
 from pdhp import Model
 from pdhp.pipeline.packing import compressed, decompressing
-from pdhp.spool import Section, Spool, kept_in
+from pdhp.spool import Section, Spool
 
 
 class KeptModel:
@@ -30,9 +30,11 @@ class KeptModel:
     def saved(self, spool: Spool | None) -> Section:
         if not self._saved and self._model is not None:
             self._saved = compressed(self._model.save, spool)
-        else:
-            self._saved = kept_in(spool, self._saved)
         return self._saved
+
+    def moved(self, saved: Section) -> None:
+        """Its bytes are now kept elsewhere."""
+        self._saved = saved
 
     def unload_once(self) -> None:
         """Go back to bytes, unless it did so before and was needed again."""

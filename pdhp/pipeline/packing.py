@@ -91,8 +91,8 @@ def compressed(write: Callable[[BinaryIO], None], spool: Spool | None = None, he
 @contextmanager
 def decompressing(section: Section, start: int = 0) -> Iterator[BinaryIO]:
     with _as_damage():
-        if isinstance(section, bytes) and len(section) <= PIECE_BYTES:
-            yield io.BytesIO(zstd.decompress(section[start:]))
+        if len(section) <= PIECE_BYTES:
+            yield io.BytesIO(zstd.decompress(bytes(section)[start:]))
         else:
             (packed := opened(section)).read(start)
             with io.BufferedReader(zstd.ZstdFile(packed)) as file:
@@ -172,6 +172,7 @@ def _unstow(section: Section) -> tuple[dict[int, NDArray[np.uint8]], bytes]:
 
 def unpack(section: Section, kind: type[T], what: str) -> T:
     """What was packed or stowed."""
+    section = bytes(section) if len(section) <= PIECE_BYTES else section
     head = opened(section).read(len(_HEAD + _FRAME))
     if head and head[0] > VERSION:
         raise UserError(f"{what} has format {head[0]} and this pdhp reads up to {VERSION}: upgrade pdhp")

@@ -6,7 +6,6 @@ A small stream's objects take many times the room of its sections. The form that
 from abc import abstractmethod
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping
-from itertools import chain
 
 import msgspec
 
@@ -17,13 +16,15 @@ from pdhp.pipeline.packing import stow, unpack
 from pdhp.pipeline.stream import Stream, Window
 from pdhp.pipeline.timeline import Timeline
 from pdhp.pipeline.titles import Titles
-from pdhp.spool import Section, Spool, checksum, kept_in, pieces
+from pdhp.spool import PIECE_BYTES, Section, Spool, hash_of
 from pdhp.themes import Themes
 
 # Small streams that a partition keeps as objects.
 MOST_AWAKE = 2500
 # A stream of more posts takes too long to save and load for what that would free.
 SMALL_POSTS = 256
+# With a spool, the sections of so many streams are in memory before any other goes there.
+MOST_IN_MEMORY = 2500
 
 
 class Facts(msgspec.Struct, array_like=True, gc=False):
@@ -52,7 +53,7 @@ class Saved(msgspec.Struct, gc=False):
     quoted: bytes | None = None  # the marks of the posts whose text it has
 
     def checksum(self) -> int:
-        return checksum(chain(pieces(self.stream), pieces(self.model or b"")))
+        return (hash_of(self.stream) ^ hash_of(self.model or b"")) & 0xFFFFFFFF
 
 
 def _facts(stream: Stream) -> Facts:
@@ -71,6 +72,8 @@ class Sleepers(Mapping[str, Stream]):
     """Asking for a stream wakes or starts it, and counts as changing it. Hold on to none past `tidy`."""
 
     def __init__(self, saved: dict[str, Saved]) -> None:
+        self.spool: Spool | None = None
+        """For the small sections of those asleep."""
         self._saved = saved  # of those asleep, and of those not asked for since the last snapshot
         self._awake = OrderedDict[str, Stream]()  # the longest unused first
         self._large: dict[str, Stream] = {}  # those that would be asleep if they were small
@@ -120,8 +123,8 @@ class Sleepers(Mapping[str, Stream]):
             name, stream = self._awake.popitem(last=False)
             if len(stream.timeline.ids) > SMALL_POSTS:
                 self._large[name] = stream
-            elif name not in self._saved:
-                self._saved[name] = save(stream, None)
+            else:
+                self._put_away(name, self._saved.get(name) or save(stream, None))
 
     def remove(self, name: str) -> Stream:
         stream = self[name]
@@ -137,19 +140,37 @@ class Sleepers(Mapping[str, Stream]):
         for name, saved in self._saved.items():
             if saved.quoted is None or not sought.isdisjoint(memoryview(saved.quoted).cast("I")):
                 (stream := self._wake(name, saved)).erase(ids)
-                self._saved[name] = erased = save(stream, spool)
+                self._put_away(name, erased := save(stream, spool))
                 erased.quoted = marks.of(post.id for post in stream.window.posts) + stream.titles.marks()
 
     def saved(self, spool: Spool | None) -> dict[str, Saved]:
         """Of every stream, in order of name. Only those asked for since the last time are saved anew."""
+        awake = self._large | self._awake
+        self._saved |= {name: save(each, spool) for name, each in awake.items() if name not in self._saved}
         for name, saved in self._saved.items():
-            saved.stream = kept_in(spool, saved.stream)
-            if (stream := self._awake.get(name) or self._large.get(name)) and stream.kept:
-                saved.model = stream.kept.saved(spool)
-            elif saved.model:
-                saved.model = kept_in(spool, saved.model)
-        self._saved |= {each.name: save(each, spool) for each in self.awake() if each.name not in self._saved}
+            saved.stream = self._moved(saved.stream, spool)
+            if saved.model is not None:
+                saved.model = self._moved(saved.model, spool)
+                if name in awake and (kept := awake[name].kept):
+                    kept.moved(saved.model)
+        if self.spool is not None:
+            self.spool.wipe()
         return dict(sorted(self._saved.items()))
+
+    def _moved(self, section: Section, snapshots: Spool | None) -> Section:
+        """Out of the spool of an earlier snapshot, which holds posts that may since have been forgotten."""
+        if isinstance(section, bytes):
+            return section
+        spool = self.spool if snapshots and len(section) <= PIECE_BYTES else snapshots
+        return bytes(section) if spool is None else spool.take_in(section)
+
+    def _put_away(self, name: str, saved: Saved) -> None:
+        self._saved[name] = saved
+        if self.spool is not None and len(self._saved) > MOST_IN_MEMORY:
+            if len(saved.stream) <= PIECE_BYTES:
+                saved.stream = self.spool.take_in(saved.stream)
+            if saved.model is not None and len(saved.model) <= PIECE_BYTES:
+                saved.model = self.spool.take_in(saved.model)
 
     def _wake(self, name: str, saved: Saved) -> Stream:
         own = unpack(saved.stream, SavedStream, "the snapshot")

@@ -1,5 +1,6 @@
 """What is stored comes back whole, and a large state is never all in memory a second time."""
 
+import random
 import tempfile
 import tracemalloc
 
@@ -76,3 +77,20 @@ def test_without_a_folder_to_write_to_a_snapshot_stays_in_memory(tmp_path, monke
     held = noise(4)
     assert np.array_equal(unpack(stow(held, Spool()), Held, "it").keys, held.keys)
     assert len(caplog.messages) == 1 and "TMPDIR" in caplog.text
+
+
+def test_a_spool_uses_the_room_of_what_is_gone_again_and_keeps_nothing_of_it():
+    def file():
+        ours._file.seek(0)
+        return ours._file.read()
+
+    rng, ours, held = random.Random(0), Spool(in_memory=False), {}
+    for _ in range(2000):
+        piece = rng.choice([b"secret", b"plain"]) * rng.randrange(1, 200)
+        held[rng.randrange(20)] = ours.keep(piece), piece
+    assert all(bytes(section) == piece for section, piece in held.values())
+    assert len(file()) < 20 * 4096 and b"secret" in file()
+    held = {place: each for place, each in held.items() if b"secret" not in each[1]}
+    ours.wipe()
+    assert b"secret" not in file()
+    assert all(bytes(section) == piece for section, piece in held.values())

@@ -161,6 +161,8 @@ def test_streams_that_sleep_as_bytes_change_nothing(monkeypatch, awake):
     expected = [call(always, batch) for batch in calls]
     monkeypatch.setattr(sleeping, "MOST_AWAKE", awake)
     monkeypatch.setattr(sleeping, "SMALL_POSTS", 10**6)
+    monkeypatch.setattr(sleeping, "MOST_IN_MEMORY", awake)
+    sleepy.spool_sleepers()
     assert [call(sleepy, batch) for batch in calls] == expected
     assert len(sleepy._streams.awake()) <= awake
     assert sleepy.models.live == sum(model.live for model in always.models.values())

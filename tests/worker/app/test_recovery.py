@@ -3,9 +3,10 @@
 import msgspec
 import pytest
 
+from pdhp import spool
 from pdhp.choices import Choices
 from pdhp.errors import UserError
-from pdhp.pipeline import Pipeline
+from pdhp.pipeline import Pipeline, sleeping
 from pdhp_topics.kafka.questions import group_offsets
 from pdhp_topics.kafka.setup import ensure_topics
 from pdhp_worker.app import partition, schedule
@@ -190,6 +191,31 @@ async def test_a_snapshot_writes_the_streams_that_changed_and_now_and_then_all(c
     async with owner(connection) as held:
         assert held.pipeline.clocks().keys() == set(names)
         assert all(held.pipeline.snapshot()[f"model/{name}"] == before[f"model/{name}"] for name in names)
+
+
+async def test_streams_that_wait_on_disk_are_saved_and_recovered(connection, monkeypatch):
+    monkeypatch.setattr(partition, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(sleeping, "MOST_AWAKE", 2)
+    monkeypatch.setattr(sleeping, "MOST_IN_MEMORY", 0)
+    monkeypatch.setattr(spool, "MEMORY_BYTES", 0)
+    posts = [
+        msgspec.json.encode(msgspec.json.decode(p) | {"stream": f"s{n % 9}"})
+        for n, p in enumerate(POSTS[:400])
+    ]
+    await ensure_topics(connection, changelog=True)
+    await submit(connection, posts)
+    records, undisturbed = await read_topic(connection, connection.submissions_topic), Pipeline()
+    expected = []
+    for stop in range(100, 500, 100):
+        undisturbed.feed_records(records[stop - 100 : stop])
+        expected += undisturbed.flush().assignments
+        async with owner(connection) as held:
+            await read_to(held, records, stop, quiet=True)
+            if stop != 200:
+                await held.save()
+            assert held.pipeline._streams.spool._file is not None
+    found = await read_settled(connection, connection.assignments_topic)
+    assert [record.value for record in found] == list(map(msgspec.json.encode, expected))
 
 
 async def test_an_idle_owner_writes_so_that_kafka_can_compact(connection, records, monkeypatch):

@@ -22,7 +22,7 @@ import msgspec
 import xxhash
 
 from pdhp.errors import DamagedStateError, UserError
-from pdhp.spool import Section, Spool, joined, opened, pieces, read_section
+from pdhp.spool import Section, Spool, hash_of, joined, opened, pieces, read_section
 
 FORMAT = 2
 CHUNK_BYTES = 256 * 1024
@@ -128,14 +128,11 @@ def progress_records(progress: Progress) -> list[tuple[bytes, bytes]]:
 
 def _digest(name: str, section: Section, chunk_bytes: int) -> bytes:
     """Cut otherwise, a section gets other keys, and so spoils none of the current snapshot."""
-    digest = xxhash.xxh3_128(f"{chunk_bytes} {len(name)} {name}".encode())
-    for piece in pieces(section):
-        digest.update(piece)
-    return digest.digest()[:_DIGEST_BYTES]
+    return xxhash.xxh3_128_digest(f"{chunk_bytes} {hash_of(section):x} {name}".encode())[:_DIGEST_BYTES]
 
 
 class SnapshotRecords:
-    """The records of one snapshot. Making this reads every byte of it."""
+    """The records of one snapshot."""
 
     def __init__(self, manifest: Manifest, snapshot: Snapshot) -> None:
         self._manifest, self._snapshot = manifest, snapshot
@@ -143,11 +140,9 @@ class SnapshotRecords:
         self._digests = {name: _digest(name, s, CHUNK_BYTES) for name, s in sections.items() if "/" in name}
         self.size = sum(map(len, sections.values()))
         self.stream_keys = {
-            key: min(len(sections[name]) - start, CHUNK_BYTES)
+            _key(_stream_key(digest), start // CHUNK_BYTES): min(len(sections[name]) - start, CHUNK_BYTES)
             for name, digest in self._digests.items()
-            for start, key in zip(
-                range(0, len(sections[name]), CHUNK_BYTES), _keys(_stream_key(digest)), strict=False
-            )
+            for start in range(0, len(sections[name]), CHUNK_BYTES)
         }
         """With the size of each. One key never has two values."""
 
@@ -157,7 +152,7 @@ class SnapshotRecords:
         yield from zip(_keys(f"forgotten/{manifest.number}"), _id_chunks(forgotten), strict=False)
         for name, digest in self._digests.items():
             section, prefix = sections.pop(name), _stream_key(digest)
-            if next(_keys(prefix)) not in stored:
+            if _key(prefix, 0) not in stored:
                 yield from _split(prefix, [section])
         parts: Iterable[Section] = ()
         if sections:
@@ -269,8 +264,12 @@ def _join(name: str, records: Records) -> Section:
     return joined(records.pop(key) for key in itertools.takewhile(records.__contains__, _keys(name)))
 
 
+def _key(name: str, number: int) -> bytes:
+    return f"{name}/{number}".encode()
+
+
 def _keys(name: str) -> Iterator[bytes]:
-    return (f"{name}/{number}".encode() for number in itertools.count())
+    return map(_key, itertools.repeat(name), itertools.count())
 
 
 _Record = TypeVar("_Record", bound=Versioned)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from pdhp.errors import UserError
-from pdhp.spool import PIECE_BYTES, Spool
+from pdhp.spool import Spool
 from pdhp_topics.kafka.connection import Connection
 from pdhp_topics.kafka.questions import NO_ID, TopicIds, group_offsets, is_another
 from pdhp_topics.kafka.spans import held_offsets, read_span
@@ -109,7 +109,7 @@ async def live_records(
             if (value := record.value) is None:
                 live.pop(record.key, None)
             elif record.key is not None:
-                live[record.key] = spool.keep(value) if len(value) >= PIECE_BYTES else value
+                live[record.key] = spool.keep(value)
     return live
 
 

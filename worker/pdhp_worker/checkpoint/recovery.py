@@ -85,6 +85,7 @@ async def recover(
                     checkpoint.manifest if checkpoint else _first(connection, partitions, stored.held.start)
                 )
                 pipeline = await in_pipeline_thread(Pipeline, choices, partition, partitions)
+                pipeline.spool_sleepers()
                 if checkpoint:
                     await in_pipeline_thread(hand_on, pipeline, checkpoint.manifest.changed)
                     await in_pipeline_thread(pipeline.forget, checkpoint.snapshot.forgotten)
@@ -168,6 +169,7 @@ async def _restore(checkpoint: Checkpoint, choices: Choices, partition: int, par
     named = tuple(name for name in choices.named if name not in checkpoint.latest.changed)
     choices = msgspec.structs.replace(choices, named=named)
     pipeline = await in_pipeline_thread(Pipeline.restore, sections, choices, partition, partitions)
+    pipeline.spool_sleepers()
     sections.clear()
     return pipeline
 

@@ -3,7 +3,8 @@
 Format 1 had the sections inside the index.
 """
 
-from collections.abc import Iterator, Mapping
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -14,11 +15,18 @@ from pdhp.errors import DamagedStateError, UserError
 from pdhp.pipeline.packing import VERSION, pack, stow, unpack
 from pdhp.pipeline.snapshot import PartitionState
 from pdhp.records.partitioning import home_partition
-from pdhp.spool import PIECE_BYTES, Section, Spool, checksum, joined, opened, pieces, read_section
+from pdhp.spool import PIECE_BYTES, Section, Spool, joined, opened, pieces, read_section
 
 _MARK = b"pdhp state\0"
 _CHECKSUM_BYTES = 4
 _LENGTH_BYTES = 8
+
+
+def _checksum(parts: Iterable[bytes]) -> bytes:
+    total = 0
+    for part in parts:
+        total = zlib.crc32(part, total)
+    return total.to_bytes(_CHECKSUM_BYTES)
 
 
 def write_state(file: BinaryIO, sections: Mapping[str, Section]) -> None:
@@ -30,7 +38,7 @@ def write_state(file: BinaryIO, sections: Mapping[str, Section]) -> None:
         for section in sections.values():
             yield from pieces(section)
 
-    file.writelines([_MARK, checksum(body()).to_bytes(_CHECKSUM_BYTES)])
+    file.writelines([_MARK, _checksum(body())])
     file.writelines(body())
 
 
@@ -40,7 +48,7 @@ def read_state(path: Path) -> dict[str, Section]:
             raise UserError(f"{path} was not written by `pdhp run --save-state`")
         stored = file.read(_CHECKSUM_BYTES)
         whole = joined(map(Spool().keep, iter(partial(file.read, PIECE_BYTES), b"")))
-    if stored != checksum(pieces(whole)).to_bytes(_CHECKSUM_BYTES):
+    if stored != _checksum(pieces(whole)):
         raise DamagedStateError(f"{path} is damaged or cut off: copy it again, or save it again")
     body, spool = opened(whole), Spool()
     if body.read(1) != bytes([VERSION]):
