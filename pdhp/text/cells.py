@@ -126,17 +126,12 @@ def cut(cells: Cells, ends: Cells) -> list[bytes]:
     return [data[start:stop] for start, stop in pairwise((8 * ends).tolist())]
 
 
-def unpadded(cells: bytes) -> bytes:
-    """UTF-8, with a NUL after each string."""
-    return cells.translate(None, _PAD)
-
-
 def strings(cells: bytes) -> list[str]:
     """
     >>> strings(*pack([["comet", "", "a\\0b", "собор"]]))
     ['comet', '', 'a\\x00b', 'собор']
     """
-    data = unpadded(cells)
+    data = cells.translate(None, _PAD)
     if _NUL in data:
         found = [each.replace(_NUL, b"\0").decode("utf-8", "surrogatepass") for each in data.split(b"\0")]
     else:

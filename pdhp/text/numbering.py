@@ -1,7 +1,7 @@
 """Documents as the sampler takes them: tokens become a model's numbers, and new words get their rows."""
 
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -50,16 +50,11 @@ def id_hashes(ids: Sequence[str]) -> NDArray[np.int64]:
     return (hashes >> 1).view(np.int64)
 
 
-@lru_cache(maxsize=1 << 15)
-def _facts(tokeniser: Tokeniser, stem: str) -> tuple[float, float, bool]:
-    usual = max(tokeniser.share(stem), UNLISTED)
-    return usual, background.information(usual), stem[:1].isdigit()
-
-
 def describe(words: Array, numbers: Array, stems: Sequence[str], tokeniser: Tokeniser) -> None:
     """Give these words their stems' share of the language, its information, and whether they are numbers."""
-    facts = np.array([_facts(tokeniser, stem) for stem in stems]).reshape(-1, 3)
-    words["usual"][numbers], words["surprise"][numbers], words["number"][numbers] = facts.T
+    words["usual"][numbers] = shares = [max(share, UNLISTED) for share in map(tokeniser.share, stems)]
+    words["surprise"][numbers] = list(map(background.information, shares))
+    words["number"][numbers] = [stem[:1].isdigit() for stem in stems]
 
 
 class Language(NamedTuple):
@@ -73,8 +68,7 @@ class Language(NamedTuple):
 def _language(tokeniser: Tokeniser) -> Language:
     stems = tokeniser.latin_stems
     rows = np.zeros(len(stems) + 2, WORD)
-    describe(rows, np.arange(len(rows)), [*stems, " ", "0 "], tokeniser)
-    _facts.cache_clear()
+    describe(rows, np.arange(len(rows)), [*stems, " ", "0 "], tokeniser)  # No list has a space.
     return Language(table.holding(np.frombuffer(pack([stems])[0], np.int64).copy()), rows)
 
 
@@ -176,7 +170,9 @@ def _number(
     return longest, wide, more_words, more_cells
 
 
-_NO_VECTORS = np.empty((0, 0), np.float32)
+_NO_POSTS = Incoming(
+    np.empty(0, GIVEN), np.zeros(1, np.int64), np.empty(0, np.int32), np.empty((0, 0), np.float32)
+)
 
 
 def incoming(
@@ -188,6 +184,8 @@ def incoming(
     tokeniser: Tokeniser,
 ) -> tuple[Incoming, int]:
     """The posts, and the length of the longest. It grows the state's words in place."""
+    if not ids:
+        return _NO_POSTS, 0
     count, words, dimensions = len(ids), state.lexicon.words, len(state.meanings.centre)
     cells = np.frombuffer(b"".join(documents.rows), np.int64)
     posts, ends, most = np.empty(count, GIVEN), np.empty(count + 1, np.int64), len(cells) - HEADER * count
@@ -207,5 +205,5 @@ def incoming(
         vocabulary.table = table.with_room(known, counts[HELD] + more_words, counts[USED] + more_cells)
         memory.grow(words, counts[HELD] + more_words)
     state.tally["words"] = known.counts[SIZE]
-    vectors = documents.vectors if dimensions and count else _NO_VECTORS
+    vectors = documents.vectors if dimensions else _NO_POSTS.vectors
     return Incoming(posts, ends, work.tokens[: ends[count]], vectors), longest

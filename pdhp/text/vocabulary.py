@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from pdhp.core.prefetch import prefetch
 from pdhp.text import table
-from pdhp.text.cells import BELOW_TOP, SPELT_BYTE, TOP, Cells, is_last, pack, strings, unpadded
+from pdhp.text.cells import BELOW_TOP, SPELT_BYTE, TOP, Cells, is_last, pack, strings
 from pdhp.text.compiling import entry
 from pdhp.text.table import FREE, HELD, SIZE, USED, StringTable
 
@@ -76,17 +76,10 @@ class Vocabulary:
         out.resize(needed, refcheck=False)
         return out
 
-    def _spelt(self, numbers: ArrayLike) -> bytes:
-        flat = np.asarray(numbers, np.int32).ravel()
-        return self._cells(flat, False, _USUAL_CELLS * len(flat)).tobytes()
-
     def spellings(self, numbers: ArrayLike) -> list[str]:
         """The words as they were written. A number that has none gives an empty one."""
-        return strings(self._spelt(numbers))
-
-    def spelt(self, numbers: ArrayLike) -> bytes:
-        """The same in UTF-8, each followed by a NUL."""
-        return unpadded(self._spelt(numbers))
+        flat = np.asarray(numbers, np.int32).ravel()
+        return strings(self._cells(flat, False, _USUAL_CELLS * len(flat)).tobytes())
 
     def release(self, numbers: NDArray[np.integer]) -> None:
         """Free these numbers, of which some may be free already."""

@@ -61,6 +61,11 @@ def _plain(text: str) -> str:
     return _INITIALS.sub(lambda initials: initials[0].replace(".", ""), folded)
 
 
+@lru_cache(maxsize=1 << 12)
+def _script(letter: str) -> str:
+    return unicodedata.name(letter, "").partition(" ")[0]
+
+
 def _frequencies(code: str) -> Path:
     """wordfreq's list for a language. Importing that package would take four times as long as reading it."""
     package = find_spec("wordfreq")
@@ -135,7 +140,7 @@ class Tokeniser:
     def _language_of(self, word: str) -> _Language:
         if word.isascii():
             return self._latin
-        script = unicodedata.name(word[0], "").partition(" ")[0]
+        script = _script(word[0])
         if self._code != "none" and script in _SCRIPTS:
             return _language(self._code if self._code in _SCRIPTS[script] else _SCRIPTS[script][0])
         return self._latin
