@@ -1,7 +1,7 @@
 """The reorder buffer. It releases by count, so that neither batches nor pauses can change the order."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import count, filterfalse
 from operator import itemgetter
 
@@ -68,10 +68,10 @@ class ReorderBuffer(msgspec.Struct):
         self.held += fresh
         return fresh
 
-    def take_leads(self, entries: list[Entry]) -> dict[int, float]:
-        """Give up the leads of posts that were released."""
-        leads = self.leads
-        return {entry[3]: leads.pop(entry[3]) for entry in entries if entry[3] in leads} if leads else {}
+    def drop_leads(self, numbers: Iterable[int]) -> None:
+        """Of posts that were released."""
+        for number in numbers if self.leads else ():
+            self.leads.pop(number, None)
 
     def release(self, everything: bool) -> list[Entry]:
         self.held.sort()

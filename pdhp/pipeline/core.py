@@ -1,37 +1,26 @@
 """The pipeline of one partition: order, de-duplicate, cluster, publish."""
 
-from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import accumulate, chain
-from operator import sub
 from typing import Any, Self
 
 from pdhp.changes import changed
 from pdhp.choices import DEFAULTS, Choices
 from pdhp.errors import DamagedStateError, UserError
 from pdhp.pipeline import snapshot
-from pdhp.pipeline.buffer import Entry, by_stream
-from pdhp.pipeline.clocks import Clocks
-from pdhp.pipeline.decisions import Decisions, Round, Step, Tape
+from pdhp.pipeline.decisions import Decisions, Round, Tape
 from pdhp.pipeline.documents import documents_of
 from pdhp.pipeline.forgetting import blank
 from pdhp.pipeline.intake import Batch, Record, sort_records
-from pdhp.pipeline.notices import Notices
 from pdhp.pipeline.output import Output
-from pdhp.pipeline.reading import RoundReader
-from pdhp.pipeline.seen import keys_of
+from pdhp.pipeline.rounds import FLUSH_POSTS, Rounds
 from pdhp.pipeline.sleeping import Models
-from pdhp.pipeline.stream import Stream
 from pdhp.pipeline.streams import Streams
 from pdhp.pipeline.views import StreamState, view
-from pdhp.records import Change, Forget, Outcome, Post, Rejected
+from pdhp.records import Change, Forget, Post
 from pdhp.records.parsing import is_placeholder
 from pdhp.settings import Settings
 from pdhp.spool import Section, Spool
-
-# One flush settles about so many posts at most, which bounds its memory and its transaction.
-FLUSH_POSTS = 16_384
 
 _MISMATCH = "a progress record does not match the input that it was made from"
 
@@ -65,13 +54,8 @@ class Pipeline:
     def _start(self, partition: snapshot.PartitionState, streams: Streams, choices: Choices) -> None:
         self._partition, self._streams = partition, streams
         self._given_fields = choices.fields
-        self._unsettled = {name for name in streams if streams.facts(name).waiting}
-        self._in_windows = sum(streams.facts(name).waiting for name in self._unsettled)
-        self._flushed_to = ""
         self._unerased: set[str] = set()
-        self._notices = Notices()
-        self._reader = RoundReader(streams)
-        self._clocks = Clocks(partition, streams, self._notices)
+        self._rounds = Rounds(partition, streams)
         # An unknown language is an error now, not at the first post.
         for settings in {partition.settings, *map(streams.settings_of, partition.languages)}:
             documents_of([], settings)
@@ -88,7 +72,7 @@ class Pipeline:
     @property
     def waiting(self) -> int:
         """How many posts have no outcome yet."""
-        return len(self._partition.buffer) + self._in_windows
+        return len(self._partition.buffer) + self._rounds.in_windows
 
     @property
     def clock(self) -> float:
@@ -162,7 +146,7 @@ class Pipeline:
 
     def catch_up(self, clock: float) -> Output:
         """End the streams that are quiet by another partition's clock. This call cannot be replayed."""
-        self._retire(self._clocks.reach(clock), Tape(), out := Output(titled=self.titled))
+        self._rounds.catch_up(clock, out := Output(titled=self.titled))
         return out
 
     def replay(self, records: Iterable[Record], decisions: bytes) -> None:
@@ -182,7 +166,7 @@ class Pipeline:
         buffer, tape, rounds = self._partition.buffer, Tape(recorded.choices), deque(recorded.rounds)
 
         def add(posts: Sequence[Post], sent: list[float]) -> None:
-            self._reader.expect(buffer.arrived, posts)
+            self._rounds.reader.expect(buffer.arrived, posts)
             start = 0
             while rounds and not rounds[0].change:
                 if not start <= (stop := start + rounds[0].arrived - buffer.arrived) <= len(posts):
@@ -230,7 +214,7 @@ class Pipeline:
         buffer, tape = self._partition.buffer, Tape()
 
         def add(posts: Sequence[Post], sent: list[float]) -> None:
-            self._reader.expect(buffer.arrived, posts)
+            self._rounds.reader.expect(buffer.arrived, posts)
             start = 0
             while start < len(posts):
                 stop = start + buffer.room
@@ -289,110 +273,5 @@ class Pipeline:
         self._unerased.clear()
 
     def _round(self, tape: Tape, out: Output, flush: bool, past: Round | None = None) -> Round:
-        """Release posts from the buffer and cluster them, deciding afresh or as in a past round."""
-        buffer, streams = self._partition.buffer, self._streams
         self._erase()
-        self._clocks.hear(tell=past is None)
-        if past is None:
-            released = by_stream(buffer.release(everything=flush))
-            groups = {streams[name]: entries for name, entries in released.items()}
-        else:
-            taken = buffer.take([list(accumulate(step.strides)) for step in past.steps])
-            groups = {streams[step.stream]: entries for step, entries in zip(past.steps, taken, strict=True)}
-        try:
-            return self._cluster(groups, tape, out, flush, past)
-        except (UserError, OSError):
-            raise
-        except Exception as error:
-            raise RuntimeError(f"a bug in pdhp stopped it at {self._in_hand(groups)}") from error
-
-    def _in_hand(self, groups: Mapping[Stream, list[Entry]]) -> str:
-        """Names the posts that the models were at work on."""
-        posts = [entry[4] for entries in groups.values() for entry in entries]
-        posts += [post for stream in self._streams.awake() for post in stream.window.posts]
-        if offsets := [post.offset for post in posts if post.offset is not None]:
-            return f"offsets {min(offsets)} to {max(offsets)} of partition {self._partition.number}"
-        dates = [post.created_utc for post in posts]
-        return f"the posts dated {min(dates, default=0)} to {max(dates, default=0)}"
-
-    def _cluster(
-        self, groups: Mapping[Stream, list[Entry]], tape: Tape, out: Output, flush: bool, past: Round | None
-    ) -> Round:
-        partition, buffer, streams = self._partition, self._partition.buffer, self._streams
-        steps: list[Step] = []
-        skipped: list[Outcome] = []
-        published = len(out.assignments) + len(out.rejected)
-        released = list(chain.from_iterable(groups.values()))
-        keys = [keys_of(stream.name, [entry[2] for entry in entries]) for stream, entries in groups.items()]
-        every_key = list(chain.from_iterable(keys))
-        known = partition.past.among(every_key).union(
-            *[s.timeline.among(k) for s, k in zip(groups, keys, strict=True)]
-        )
-        # A replay may be of a version that remembered other ids, and goes by its verdicts.
-        pairs = zip(released, every_key, strict=True) if known and past is None else ()
-        documents = self._reader.take(released, {e[3] for e, key in pairs if key in known}, buffer.documents)
-        lengths, causes, stop, forgotten = documents.lengths.tolist(), self._reader.causes, 0, []
-        for (stream, entries), own in zip(groups.items(), keys, strict=True):
-            start, stop, line = stop, stop + len(entries), stream.timeline
-            leads, before = buffer.take_leads(entries), line.clock
-            if past is None:
-                verdicts = line.judge(
-                    entries, own, lengths[start:stop], stream.horizon, partition.clock, leads, known
-                )
-                numbers = [entry[3] for entry in entries]
-                strides = list(map(sub, numbers, [0, *numbers]))
-                step = Step(stream.name, strides, verdicts, not flush and stream.is_worth_a_call(len(own)))
-            else:
-                step = past.steps[len(steps)]
-            steps.append(step)
-            forgotten += line.follow(entries, own, step.verdicts, stream.horizon)
-            if past is None:
-                self._notices.clock(stream.name, before, line.clock, len(entries), step.verdicts)
-            for place, outcome in stream.take(entries, documents.rows[start:stop], step, tape, out).items():
-                if (cause := causes.pop(entries[place][3], None)) and outcome.skipped == "no words":
-                    offset = entries[place][4].offset
-                    out.rejected.append(Rejected(cause, partition.number, -1 if offset is None else offset))
-                else:
-                    skipped.append(outcome)
-            self._unsettled.add(stream.name)
-            streams.put_down(stream)
-        partition.past.add(forgotten)
-        quiet = self._clocks.move(groups)
-        after = self._flushed_to if past is None else past.after
-        unflushed = self._flush_streams(tape, out, after, past) if flush else 0
-        retired = quiet if past is None else past.retired
-        self._retire(retired, tape, out)
-        out.assignments += skipped
-        settled = len(out.assignments) + len(out.rejected) - published
-        self._in_windows += sum(map(len, groups.values())) - settled
-        streams.limit_titles(settled)
-        streams.tidy()
-        return Round(buffer.arrived, steps, flush, retired, unflushed, after=after)
-
-    def _retire(self, names: list[str], tape: Tape, out: Output) -> None:
-        for name in names:
-            self._streams[name].close(tape, out)
-            self._partition.past.add(self._streams.retire(name))
-            self._notices.forget(name)
-            self._unsettled.discard(name)
-
-    def _flush_streams(self, tape: Tape, out: Output, after: str, past: Round | None) -> int:
-        """Settle streams in order of name, and return how many are left.
-
-        It starts `after` the one where the last flush stopped, so that new posts cannot keep any waiting.
-        """
-        streams = self._streams
-        waiting = {name: posts for name in self._unsettled if (posts := streams.facts(name).waiting)}
-        names = sorted(waiting, key=lambda name: (name <= after, name))
-        if past is None:
-            count = bisect_left(list(accumulate(map(waiting.__getitem__, names))), FLUSH_POSTS) + 1
-            count = min(count, self.flush_streams)
-        else:
-            count = len(names) - past.unflushed
-        for name in names[:count]:
-            streams[name].flush(tape, out)
-            streams.put_down(streams[name])
-            streams.tidy()
-        self._unsettled = set(names[count:])
-        self._flushed_to = names[count - 1] if self._unsettled else ""
-        return len(self._unsettled)
+        return self._rounds.run(tape, out, self.flush_streams if flush else 0, past)

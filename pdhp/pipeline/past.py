@@ -1,13 +1,15 @@
 """The ids that have left their stream's horizon, by which a post sent again under a new date is known."""
 
+from itertools import chain, repeat
+
 import msgspec
 import numpy as np
 
-from pdhp.pipeline import seen
 from pdhp.pipeline.seen import Keys, as_array, found_in
 
 # A partition remembers at least this many, and less than three times as many.
 MOST_PAST = 100_000
+_UNSORTED = 1000
 
 
 def _no_keys() -> Keys:
@@ -22,11 +24,14 @@ class Past(msgspec.Struct):
     old: Keys = msgspec.field(default_factory=_no_keys)
 
     def add(self, keys: list[int]) -> None:
-        self.latest.update(dict.fromkeys(keys[-MOST_PAST:]))
-        full = len(self.young) + len(self.latest) >= MOST_PAST
-        if full or len(self.latest) >= seen.FEW:
-            self.young, self.latest = np.sort(np.concatenate([self.young, as_array(self.latest)])), {}
-        if full:
+        keys = keys[-MOST_PAST:]
+        if len(self.latest) + len(keys) < min(_UNSORTED, MOST_PAST - len(self.young)):
+            self.latest.update(zip(keys, repeat(None)))
+            return
+        # A stable sort merges the two runs, where another would start afresh.
+        runs = self.young, np.sort(as_array(chain(self.latest, keys)))
+        self.young, self.latest = np.sort(np.concatenate(runs), kind="stable"), {}
+        if len(self.young) >= MOST_PAST:
             self.young, self.old = _no_keys(), self.young
 
     def among(self, keys: list[int]) -> set[int]:

@@ -1,12 +1,12 @@
 """The documents of a round. Arriving posts are read in a thread, while the sampler works on earlier ones."""
 
 from collections import deque
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import repeat
+from itertools import chain, repeat
 
-from pdhp.pipeline.buffer import Entry
 from pdhp.pipeline.documents import documents_and_causes
+from pdhp.pipeline.parts import Part
 from pdhp.pipeline.streams import Streams
 from pdhp.records import Post
 from pdhp.text.documents import Document, Documents
@@ -39,21 +39,29 @@ class RoundReader:
             self._tasks.append((numbers.start, thread.submit(self._read, numbers, part)))
         thread.shutdown(wait=False)
 
-    def take(self, entries: list[Entry], repeats: Collection[int], ready: dict[int, bytes]) -> Documents:
-        """Of posts that were released. Those whose numbers are in `repeats` need not be read.
+    def read(self, parts: list[Part], repeats: set[int], ready: dict[int, bytes]) -> None:
+        """Give them their rows and lengths. A post whose key is in `repeats` need not be read.
 
-        `ready` has documents by arrival number, and gives up those used.
+        `ready` has rows by arrival number, and gives up those used.
         """
-        numbers, rows = [entry[3] for entry in entries], self._rows
+        numbers, rows = list(chain.from_iterable([part.numbers for part in parts])), self._rows
         last = max(numbers, default=-1)
         while self._tasks and self._tasks[0][0] <= last:
             self._tasks.popleft()[1].result()
         for number in ready.keys() & numbers if ready else ():
             rows[number] = ready.pop(number)
             self.causes.pop(number, None)
-        if unread := [entry for entry in entries if entry[3] not in rows and entry[3] not in repeats]:
-            self._read([entry[3] for entry in unread], [entry[4] for entry in unread])
-        return Documents(list(map(rows.pop, numbers, repeat(_NO_WORDS))))
+        if not all(map(rows.__contains__, numbers)):
+            every = chain.from_iterable([zip(p.numbers, p.posts, p.keys, strict=True) for p in parts])
+            unread = {
+                number: post for number, post, key in every if number not in rows and key not in repeats
+            }
+            self._read(list(unread), list(unread.values()))
+        documents = Documents(list(map(rows.pop, numbers, repeat(_NO_WORDS))))
+        lengths, stop = documents.lengths.tolist(), 0
+        for part in parts:
+            start, stop = stop, stop + len(part.numbers)
+            part.rows, part.lengths = documents.rows[start:stop], lengths[start:stop]
 
     def _read(self, numbers: Sequence[int], posts: Sequence[Post]) -> None:
         for settings, places in self._streams.by_language(posts):

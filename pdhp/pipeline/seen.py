@@ -1,7 +1,7 @@
 """The ids that a stream has seen, as 64-bit hashes: a dense one has millions."""
 
 from collections.abc import Iterable
-from itertools import repeat
+from itertools import chain, repeat
 
 import msgspec
 import numpy as np
@@ -11,7 +11,7 @@ from xxhash import xxh3_64_intdigest
 Keys = NDArray[np.uint64]
 
 # The latest keys are sorted in with the others once they are so many, and at least this share of them.
-FEW, _SHARE = 4096, 1 / 32
+FEW, _SHARE = 1000, 1 / 32
 
 
 def keys_of(stream: str, ids: Iterable[str]) -> list[int]:
@@ -50,16 +50,19 @@ class Seen(msgspec.Struct, array_like=True):
             found.update(found_in(self.earlier.keys, np.sort(as_array(keys))))
         return found
 
-    def add(self, keys: Iterable[int], time: float) -> None:
-        latest = self.latest
-        latest.update(zip(keys, repeat(time)))
-        if len(latest) >= FEW and len(latest) >= _SHARE * len(self):
-            order = (new := as_array(latest)).argsort()
-            new, times = new[order], np.fromiter(latest.values(), np.float64)[order]
-            if old := self.earlier:
-                places = old.keys.searchsorted(new)
-                new, times = np.insert(old.keys, places, new), np.insert(old.times, places, times)
-            self.latest, self.earlier = {}, _Sorted(new, times)
+    def add(self, keys: list[int], time: float) -> None:
+        latest, old = self.latest, self.earlier
+        if len(latest) + len(keys) < max(FEW, _SHARE * len(old.keys) if old else 0):
+            latest.update(zip(keys, repeat(time)))
+            return
+        new, times = as_array(chain(latest, keys)), np.full(len(latest) + len(keys), time, np.float64)
+        times[: len(latest)] = list(latest.values())
+        order = new.argsort()
+        new, times = new[order], times[order]
+        if old:
+            places = old.keys.searchsorted(new)
+            new, times = np.insert(old.keys, places, new), np.insert(old.times, places, times)
+        self.latest, self.earlier = {}, _Sorted(new, times)
 
     def forget(self, before: float) -> tuple[list[int], float]:
         """Returns the keys that it lets go, and the last of their times."""

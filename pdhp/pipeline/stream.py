@@ -6,11 +6,11 @@ from operator import not_
 import msgspec
 
 from pdhp import Model
-from pdhp.pipeline.buffer import Entry
 from pdhp.pipeline.decisions import Step, Tape
 from pdhp.pipeline.forgetting import blank
 from pdhp.pipeline.keeping import KeptModel
 from pdhp.pipeline.output import Output
+from pdhp.pipeline.parts import Part
 from pdhp.pipeline.seen import keys_of
 from pdhp.pipeline.timeline import Timeline
 from pdhp.pipeline.titles import Titles, entitle, merges
@@ -84,13 +84,9 @@ class Stream:
     def is_worth_a_call(self, posts: int) -> bool:
         return len(self.window.times) + posts >= WORTH_A_CALL
 
-    def take(
-        self, entries: list[Entry], documents: list[bytes], step: Step, tape: Tape, out: Output
-    ) -> dict[int, Outcome]:
+    def take(self, part: Part, step: Step, tape: Tape, out: Output) -> dict[int, Outcome]:
         """Carry out the verdicts on these posts, and return the outcomes of those skipped by place."""
-        verdicts = step.verdicts
-        posts = [entry[4] for entry in entries]
-        times = [entry[0] for entry in entries]
+        verdicts, posts, times, documents = step.verdicts, list(part.posts), list(part.times), part.rows
         skipped = {}
         for place, (skip, clock) in verdicts.items():
             post, times[place] = posts[place], clock
@@ -100,10 +96,11 @@ class Stream:
         if skipped:
             if out.titled:
                 entitle(skipped.values(), map(posts.__getitem__, skipped))
-            kept = [place for place in range(len(posts)) if place not in verdicts or not verdicts[place][0]]
-            posts = [posts[place] for place in kept]
-            times = [times[place] for place in kept]
-            documents = [documents[place] for place in kept]
+            kept = [True] * len(posts)
+            for place in skipped:
+                kept[place] = False
+            posts, times = list(compress(posts, kept)), list(compress(times, kept))
+            documents = list(compress(documents, kept))
 
         gaps = enumerate(pairwise([self.window.time, *times]))
         pauses = [place for place, (a, b) in gaps if not a <= b <= a + self.horizon]

@@ -1,15 +1,18 @@
 """A stream's clock and the ids it has seen: which posts are clustered, and at what time. In seconds."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice
+from collections.abc import Mapping, Sequence
+from itertools import count, islice
+from operator import le
 
 import msgspec
 
 from pdhp.pipeline.ahead import AGREE, Lead
 from pdhp.pipeline.buffer import Entry
 from pdhp.pipeline.decisions import Verdicts
+from pdhp.pipeline.parts import Part
 from pdhp.pipeline.seen import Seen
+from pdhp.records import Skip
 from pdhp.records.parsing import is_placeholder
 
 # No clock may ever pass the date of a post dated ahead, so their ids are remembered by count.
@@ -20,6 +23,15 @@ _UNTAKEN = ("duplicate", "too old")
 # A missing date is often written as 0, or near it. Among dates from 2005 on, one before 1971 is no true one.
 _YEAR_1971 = 31_536_000
 _YEAR_2005 = 1_104_537_600
+
+
+def _empty(part: Part) -> dict[int, Skip]:
+    """By place, the posts that have nothing to cluster."""
+    return {
+        place: "removed" if is_placeholder(post.title) else "no words"
+        for place, post, length in zip(count(), part.posts, part.lengths)
+        if not length or ("[" in post.title and is_placeholder(post.title))
+    }
 
 
 class Lookahead(msgspec.Struct):
@@ -76,25 +88,20 @@ class Timeline(msgspec.Struct):
         return known.union(filter(self.ahead.__contains__, keys)) if self.ahead else known
 
     def judge(
-        self,
-        entries: list[Entry],
-        keys: list[int],
-        lengths: Sequence[int],
-        horizon: float,
-        start: float,
-        leads: Mapping[int, float],
-        known: set[int],
+        self, part: Part, known: set[int], horizon: float, start: float, leads: Mapping[int, float]
     ) -> Verdicts:
         """Decide on posts in order of release, changing nothing. `known` has the keys seen before.
 
-        `lengths` counts each post's words.
         A post whose date is not believed sets an unset clock to its sending if it has a lead, or to `start`.
         """
+        times, empty = part.times, _empty(part)
+        if self._is_orderly(part, known):
+            return {place: (skip, float(times[place])) for place, skip in empty.items()}
         verdicts: Verdicts = {}
         clock, edge, floor = self.clock, self.lookahead.edge, self.floor
         fresh: set[int] = set()
-        for place, (time, _, _, number, post, credible) in enumerate(entries):
-            seen = (key := keys[place]) in known or key in fresh
+        for place, time, key, number, credible in zip(count(), times, part.keys, part.numbers, part.credible):
+            seen = key in known or key in fresh
             if time < clock - horizon or time < floor:
                 if seen or fresh or not self._went_wrong(time, horizon):
                     verdicts[place] = ("too old", float(clock))
@@ -111,23 +118,31 @@ class Timeline(msgspec.Struct):
                 clock = clock or (time - leads[number] if number in leads else start)
             elif time > clock:
                 believed = time <= edge or time <= clock + horizon or not clock
-                if believed or self._is_quiet(self._marks(entries, verdicts, place), horizon):
+                if believed or self._is_quiet(self._marks(times, verdicts, place), horizon):
                     clock = time
                 else:
                     clock = max(clock, edge)
-            if "[" in post.title and is_placeholder(post.title):
-                verdicts[place] = ("removed", float(clock))
-            elif not lengths[place]:
-                verdicts[place] = ("no words", float(clock))
-            elif clock != time:
-                verdicts[place] = (None, float(clock))
+            if place in empty or clock != time:
+                verdicts[place] = (empty.get(place), float(clock))
         return verdicts
 
-    def _marks(self, entries: list[Entry], verdicts: Verdicts, stop: int) -> list[float]:
-        """What `marks` is after the entries before place `stop`."""
+    def _is_orderly(self, part: Part, known: set[int]) -> bool:
+        """Whether each post is new, and moves the clock to its own date."""
+        times = part.times
+        return (
+            0 < self.clock <= times[0]
+            and self.floor <= times[0]
+            and times[-1] <= self.lookahead.edge
+            and all(part.credible)
+            and all(map(le, times, times[1:]))
+            and len(set(part.keys) - known) == len(times)
+        )
+
+    def _marks(self, times: Sequence[float], verdicts: Verdicts, stop: int) -> list[float]:
+        """What `marks` is after the posts before place `stop`."""
         marks: list[float] = []
         for place in reversed(range(stop)):
-            skip, clock = verdicts.get(place) or (None, float(entries[place][0]))
+            skip, clock = verdicts.get(place) or (None, float(times[place]))
             if skip not in _UNTAKEN:
                 marks.insert(0, clock)
                 if len(marks) == AGREE:
@@ -144,19 +159,22 @@ class Timeline(msgspec.Struct):
         doubted = NEVER < edge < self.clock - horizon and edge - horizon <= time < self.clock - horizon
         return doubted and self._is_quiet(self.marks, horizon)
 
-    def follow(self, entries: list[Entry], keys: list[int], verdicts: Verdicts, horizon: float) -> list[int]:
+    def follow(self, part: Part, verdicts: Verdicts, horizon: float) -> list[int]:
         """Move the clock and remember ids as the verdicts say."""
-        last = len(entries) - 1
-        clock = verdicts[last][1] if last in verdicts else float(entries[last][0])
+        times, keys = part.times, part.keys
+        last = len(times) - 1
+        clock = verdicts[last][1] if last in verdicts else float(times[last])
         if clock < self.clock:
             self.ahead |= dict.fromkeys(self.ids.forget(math.inf)[0])
             self.swept, self.floor = clock, min(self.floor, clock - horizon)
-        self.clock, self.marks = clock, self._marks(entries, verdicts, len(entries))
-        if verdicts:
-            taken = {place for place, (skip, _) in verdicts.items() if skip not in _UNTAKEN}
-            ahead = {place for place in taken if entries[place][0] > clock}
-            self.ahead.update({keys[place]: None for place in sorted(ahead)})
-            left_out = verdicts.keys() - taken | ahead
+        self.clock, self.marks = clock, self._marks(times, verdicts, len(times))
+        left_out = set()
+        for place, (skip, _) in verdicts.items():
+            if skip in _UNTAKEN or times[place] > clock:
+                left_out.add(place)
+                if skip not in _UNTAKEN:
+                    self.ahead[keys[place]] = None
+        if left_out:
             keys = [key for place, key in enumerate(keys) if place not in left_out]
         self.ids.add(keys, clock)
         if len(self.ahead) > MOST_AHEAD:
@@ -167,7 +185,7 @@ class Timeline(msgspec.Struct):
         self.swept = clock
         return self._forget(before=clock - horizon)
 
-    def keep(self, clusters: Iterable[int]) -> None:
+    def keep(self, clusters: list[int]) -> None:
         """Remember for another horizon the keys of clusters that grew, so none is opened while it lives."""
         self.ids.add(clusters, self.clock)
 

@@ -37,7 +37,7 @@ def test_a_live_clusters_id_is_known_however_many_have_passed(monkeypatch):
 @pytest.mark.parametrize("few", [1, 4, 100])
 def test_the_latest_ids_are_kept_in_bounded_memory(few, monkeypatch):
     monkeypatch.setattr(past, "MOST_PAST", 10)
-    monkeypatch.setattr(seen, "FEW", few)
+    monkeypatch.setattr(past, "_UNSORTED", few)
     known, keys = past.Past(), []
     for size in [1, 3, 9, 9, 40, 2, 7, 1, 10, 4]:
         keys += (new := seen.keys_of("all", [str(len(keys) + i) for i in range(size)]))

@@ -6,6 +6,7 @@ import pytest
 
 from pdhp.choices import Choices
 from pdhp.pipeline import Pipeline
+from pdhp.pipeline.timeline import Timeline
 from pdhp.records.parsing import parse_post
 from pdhp.records.partitioning import home_partition
 from tests.pdhp.pipeline.support import (
@@ -120,3 +121,17 @@ def test_no_input_makes_a_record_too_large_for_kafka():
     out = through([*posts, msgspec.json.encode({"id": "a", "title": "b", "created_utc": "x" * 2**21})])
     assert out.events and out.rejected
     assert max(len(msgspec.json.encode(record)) for record in out.events + out.rejected) < 200_000
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_orderly_posts_are_judged_as_they_would_be_one_by_one(seed, monkeypatch):
+    bursts, is_orderly, answers = list(cut(messy(seed), random.Random(seed), 8)), Timeline._is_orderly, []
+
+    def outputs():
+        pipeline = Pipeline()
+        return [call(pipeline, batch) for burst in bursts for batch in (burst, None)]
+
+    quick = outputs()
+    monkeypatch.setattr(Timeline, "_is_orderly", lambda *given: answers.append(is_orderly(*given)))
+    assert outputs() == quick
+    assert set(answers) == {True, False}

@@ -4,7 +4,7 @@ import pytest
 
 from pdhp import settings
 from pdhp.choices import Choices
-from pdhp.pipeline import Pipeline, buffer, core, intake, sleeping, stream, timeline
+from pdhp.pipeline import Pipeline, buffer, intake, rounds, sleeping, stream, timeline
 from tests.pdhp.pipeline.support import call, cut, joined, messy, post, records, steady, through
 
 
@@ -42,7 +42,7 @@ def test_a_large_flush_goes_in_parts_that_replay_under_another_limit(monkeypatch
     whole, parted, heir = Pipeline(), Pipeline(), Pipeline()
     expected = joined([whole.feed_records(batch), whole.flush()])
     with monkeypatch.context() as patch:
-        patch.setattr(core, "FLUSH_POSTS", 30)
+        patch.setattr(rounds, "FLUSH_POSTS", 30)
         outputs = [parted.feed_records(batch), parted.flush(), parted.flush()]
     assert [len(output.assignments) for output in outputs] == [0, 30, 30]
     replay(heir, [batch, None, None], outputs)
