@@ -11,6 +11,7 @@ from pdhp.core.state import layout, memory
 from pdhp.core.state.layout import State
 from pdhp.core.state.workspace import workspaces
 from pdhp.names import Names
+from pdhp.results import Telling
 from pdhp.settings import Settings
 from pdhp.text.documents import Document, Documents
 from pdhp.text.numbering import incoming
@@ -47,7 +48,7 @@ class Engine:
         seconds: Sequence[float],
         documents: Sequence[Document],
         lag: int,
-        events: bool = True,
+        events: Telling = True,
         until: float = -math.inf,
         themes: Themes | None = None,
     ) -> updates.Settled:

@@ -19,7 +19,7 @@ from pdhp.curves import intensity_curve
 from pdhp.engine import Engine
 from pdhp.errors import UserError
 from pdhp.names import Names
-from pdhp.results import Assignment, Cluster, Particle, Update
+from pdhp.results import Assignment, Cluster, Particle, Telling, Update
 from pdhp.settings import Settings
 from pdhp.text.documents import Document, Documents
 from pdhp.text.reader import reader
@@ -127,7 +127,7 @@ class Model:
         Without `events` only merges are told, which saves the time that it takes to build the others.
         `themes` outlives models, so it is the caller's to keep and to give to every call.
         """
-        return self.settle(ids, times, documents, flush=flush, events=events, themes=themes).update()
+        return self.settle(ids, times, documents, flush=flush, events=bool(events), themes=themes).update()
 
     def settle(
         self,
@@ -137,7 +137,7 @@ class Model:
         *,
         flush: bool = False,
         until: float | None = None,
-        events: bool = True,
+        events: Telling = True,
         themes: Themes | None = None,
     ) -> Settled:
         """As `feed`, with the assignments as columns. With `until`, it goes on as `advance` does."""

@@ -6,6 +6,8 @@ from typing import Literal, Self
 import msgspec
 
 Kind = Literal["opened", "updated", "trending", "merged", "ended"]
+# Which events are built: all, only merges, or all but the endings of lone posts, which are nearly half.
+Telling = bool | Literal["no lone endings"]
 
 
 class Assignment(msgspec.Struct, frozen=True, gc=False):

@@ -8,9 +8,9 @@ from typing import get_args
 import msgspec
 import numpy as np
 
-from pdhp.core.state.layout import HOUR, MERGED, NONE, Array, Findings
+from pdhp.core.state.layout import ENDED, HOUR, MERGED, NONE, Array, Findings
 from pdhp.names import Names
-from pdhp.results import Assignment, Cluster, Estimate, Event, Forecast, Kind, Update
+from pdhp.results import Assignment, Cluster, Estimate, Event, Forecast, Kind, Telling, Update
 from pdhp.text.vocabulary import Vocabulary
 from pdhp.themes import Themed
 
@@ -208,7 +208,7 @@ def read(
     output: Findings,
     settled: range,
     oldest: int,
-    events: bool,
+    events: Telling,
     names: Names,
     vocabulary: Vocabulary,
     themed: Themed,
@@ -219,11 +219,12 @@ def read(
     if written if events else merges:
         rows, alphas = output.events[:written], output.event_alphas[:written]
         themes = dict(zip(themed.places, themed.themes, strict=True)) if themed.places else {}
-        if not events:
-            places = (rows["kind"] == MERGED).nonzero()[0]
-            rows, alphas = rows[places], alphas[places]
+        if events is not True:
+            kinds = rows["kind"]
+            places = ((kinds != ENDED) | (rows["size"] > 1) if events else kinds == MERGED).nonzero()[0]
+            rows, alphas = rows.take(places), alphas[places]
             themes = dict(enumerate(map(themes.get, places.tolist())))
-        told = _told(rows, alphas, settled.start, themes, names, vocabulary)
+        told = _told(rows, alphas, settled.start, themes, names, vocabulary) if len(rows) else None
     latest = dict(zip(themed.stories, themed.themes, strict=True)) if themed.stories else {}
     if not settled:
         return Settled(settled.start, [], [], [], [], [], [], b"", told, latest, oldest)

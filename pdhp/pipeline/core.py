@@ -30,12 +30,14 @@ class Pipeline:
 
     Without `quoting` it keeps no titles, and gives no events but merges. Its snapshots then lack them too.
     Its themes come in `Output.themes` instead, unless it is spared `themes` as well.
+    Without `lone_endings` it gives no `ended` event for a cluster of one post.
     """
 
     titled = False
     """Whether assignments carry their posts' titles and links. It is no part of the state."""
     flush_streams = FLUSH_POSTS
     """The most streams that one flush settles. Nor is this."""
+    _lone_endings = True
 
     def __init__(
         self,
@@ -45,11 +47,13 @@ class Pipeline:
         *,
         quoting: bool = True,
         themes: bool = True,
+        lone_endings: bool = True,
     ) -> None:
         languages = dict(choices.stream_languages)
         shared = snapshot.PartitionState(partition, partitions, choices.settings, languages)
         resting = shared.resting if themes else None
         self._start(shared, Streams(shared.settings, languages, shared.retired, resting, quoting), choices)
+        self._lone_endings = lone_endings
 
     def _start(self, partition: snapshot.PartitionState, streams: Streams, choices: Choices) -> None:
         self._partition, self._streams = partition, streams
@@ -121,12 +125,13 @@ class Pipeline:
         state.fields = {f: path for f, path in {**state.fields, **self._given_fields}.items() if path != f}
         batch, rejected = sort_records(records, state.number, state.count, state.fields, state.settings)
         forgets = sum(isinstance(request, Forget) for _, request in batch.requests)
-        out = Output(rejected=list(rejected.values()), forgets=forgets, titled=self.titled)
+        out = self._output()
+        out.rejected, out.forgets = list(rejected.values()), forgets
         return self._feed(batch, Decisions(list(rejected), fields=state.fields), out)
 
     def feed(self, posts: Sequence[Post], now: float) -> Output:
         """Take posts from a file, for which the present stands in for the time of sending."""
-        return self._feed(Batch(list(posts), [now] * len(posts), []), Decisions(), Output(titled=self.titled))
+        return self._feed(Batch(list(posts), [now] * len(posts), []), Decisions(), self._output())
 
     def forget(self, ids: Iterable[str]) -> None:
         """Act as if requests to forget these posts had been read."""
@@ -134,7 +139,7 @@ class Pipeline:
 
     def flush(self) -> Output:
         """Give waiting posts their outcome. Thousands of streams take several calls: see `waiting`."""
-        out, tape = Output(titled=self.titled), Tape()
+        out, tape = self._output(), Tape()
         if self.waiting:
             out.decisions = Decisions([], [self._round(tape, out, flush=True)], tape.choices).to_bytes()
         return out
@@ -146,7 +151,7 @@ class Pipeline:
 
     def catch_up(self, clock: float) -> Output:
         """End the streams that are quiet by another partition's clock. This call cannot be replayed."""
-        self._rounds.catch_up(clock, out := Output(titled=self.titled))
+        self._rounds.catch_up(clock, out := self._output())
         return out
 
     def replay(self, records: Iterable[Record], decisions: bytes) -> None:
@@ -209,6 +214,9 @@ class Pipeline:
         self = cls.__new__(cls)
         self._start(*snapshot.load(sections, choices, partition, partitions, quoting), choices)
         return self
+
+    def _output(self) -> Output:
+        return Output(titled=self.titled, lone_endings=self._lone_endings)
 
     def _feed(self, batch: Batch, decisions: Decisions, out: Output) -> Output:
         buffer, tape = self._partition.buffer, Tape()

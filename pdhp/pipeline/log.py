@@ -4,6 +4,7 @@ Most such posts stay alone, and end in the order in which they came. So they nee
 once, from the front.
 """
 
+from collections.abc import Iterable
 from itertools import compress as chosen
 from itertools import count
 
@@ -58,17 +59,17 @@ class Log(msgspec.Struct, array_like=True):
         self.back += [_BLANK] * (number - self.first - held)
         self.back += map(_encode, quotes)
 
-    def take_before(self, number: int) -> dict[int, RecentPost | None]:
-        """Remove the posts below this number."""
+    def take_before(self, number: int) -> Iterable[tuple[int, RecentPost | None]]:
+        """Remove the posts below this number. They are decoded only if they are asked for."""
         if (wanted := number - self.first) <= 0:
-            return {}
+            return ()
         while len(self.front) < wanted and self.pages:
             self.front += _rows(decompress(self.pages.pop(0)))
             del self.marks[: marks.BYTES * PAGE]
         rows = self.front[:wanted] + self.back[: (beyond := max(wanted - len(self.front), 0))]
         del self.front[:wanted], self.back[:beyond]
         first, self.first = self.first, number
-        return dict(zip(count(first), map(_quote, rows)))
+        return zip(count(first), map(_quote, rows))
 
     def get(self, number: int) -> RecentPost | None:
         if (place := number - self.first) < 0:

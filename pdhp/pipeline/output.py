@@ -15,6 +15,7 @@ class Output(msgspec.Struct):
     decisions: bytes = b""
     forgets: int = 0  # requests to forget that the call added to `Pipeline.unswept`
     titled: bool = False  # whether the assignments carry titles and links
+    lone_endings: bool = True  # whether the events tell of the ending of a cluster of one post
     # Of the assignments that have a cluster, in their order, if the pipeline is quoting.
     titles: list[str] = []
     links: list[str | None] = []

@@ -156,7 +156,7 @@ class Stream:
             Documents(window.documents),
             flush=flush,
             until=until,
-            events=self.quoting,
+            events=self.quoting and (out.lone_endings or "no lone endings"),
             themes=self.themes,
         )
         model.stop_replay()
@@ -176,7 +176,8 @@ class Stream:
         if self.quoting:
             out.titles += [post.title for post in window.posts[:count]]
             out.links += [post.url for post in window.posts[:count]]
-            events = self.titles.describe(name, settled, window.posts, reader(self.settings).tokeniser)
+            tokeniser = reader(self.settings).tokeniser
+            events = self.titles.describe(name, settled, window.posts, tokeniser, out.lone_endings)
         else:
             events = merges(name, settled)
             out.themes.update(zip(zip(repeat(name), settled.themes), settled.themes.values(), strict=True))

@@ -109,11 +109,12 @@ class Titles(msgspec.Struct):
         return len(self.at_hand) + self.log.loose
 
     def describe(
-        self, stream: str, settled: Settled, posts: list[Post], tokeniser: Tokeniser
+        self, stream: str, settled: Settled, posts: list[Post], tokeniser: Tokeniser, lone_endings: bool
     ) -> list[ClusterEvent]:
         """Take in the posts that a call settled, and give its events with the text of their moment."""
         first, told = settled.first, settled.told
         if not (settled.ids or told):
+            self.log.take_before(settled.oldest)
             return []
         quotes = [
             RecentPost(post.id, post.created_utc, title, post.url, post.subreddit)
@@ -122,7 +123,7 @@ class Titles(msgspec.Struct):
             for post, new in zip(posts, settled.new, strict=False)
         ]
         self.log.add(first, quotes)
-        read = self.log.take_before(settled.oldest)
+        read = dict(self.log.take_before(settled.oldest)) if lone_endings else {}
         read.update(zip(count(first), quotes))
 
         # The posts and the events that need more than the log, to be gone through in order.
@@ -144,6 +145,7 @@ class Titles(msgspec.Struct):
             old = _NOTHING if settled.new[place] else self._take(cluster, settled.openers[place], read)
             if post.title or post.words or old is not _NOTHING:
                 self.at_hand[cluster] = _with_post(old, post, settled.headlines[place])
+        self.log.take_before(settled.oldest)
         if self.shelf:
             self.shelf.close()
         return records

@@ -39,7 +39,7 @@ def test_a_log_holds_what_a_dict_would(seed, early_shelving):
             plain = {number: each for number, each in plain.items() if each.id not in ids}
         oldest = min(oldest + rng.choice([0, 1, 2, 11]), end)
         due = {number: plain.pop(number) for number in list(plain) if number < oldest}
-        assert {number: each for number, each in ours.take_before(oldest).items() if each} == due
+        assert {number: each for number, each in ours.take_before(oldest) if each} == due
     assert ours.pages
 
 

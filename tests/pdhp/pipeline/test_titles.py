@@ -65,3 +65,11 @@ def test_without_quoting_outcomes_and_merges_are_the_same_and_no_title_is_kept()
     title = posts[-1].title.encode()
     assert title in plain(full.snapshot()["stream/all"])
     assert title not in plain(bare.snapshot()["stream/all"])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_sparing_the_endings_of_lone_posts_changes_no_other_event_and_no_state(seed, early_shelving):
+    whole, spared = Pipeline(), Pipeline(lone_endings=False)
+    told, fewer = (joined([p.feed_records(messy(seed)), p.flush()]).events for p in (whole, spared))
+    assert fewer == [event for event in told if event.size > 1 or event.event != "ended"] != told
+    assert spared.snapshot() == whole.snapshot()

@@ -37,7 +37,8 @@ _BATCHES_AHEAD = 16
 
 _encode = msgspec.msgpack.Encoder().encode
 _decode_parts = msgspec.msgpack.Decoder(list[list[Post]]).decode
-_decode_outputs = msgspec.msgpack.Decoder(list[list[Output]]).decode
+_decode_output = msgspec.msgpack.Decoder(Output).decode
+_Answer = list[list[bytes]]  # the outputs of each of a lane's partitions
 
 _pipelines: list[Pipeline] = []  # in a lane's process
 
@@ -88,7 +89,7 @@ class Lanes:
                 pool.submit(_open, new, len(range(i, PARTITIONS, count))) for i, pool in enumerate(pools)
             ]:
                 opened.result()
-            pending: deque[list[Future[bytes]]] = deque()
+            pending: deque[list[Future[_Answer]]] = deque()
             for parts in map(_by_partition, batches):
                 pending.append([pool.submit(_feed, _encode(parts[i::count])) for i, pool in enumerate(pools)])
                 if len(pending) > _BATCHES_AHEAD:
@@ -108,11 +109,10 @@ def _by_partition(posts: list[Post]) -> list[list[Post]]:
     return parts
 
 
-def _in_order(answers: list[Future[bytes]]) -> Iterator[Output]:
-    """Each lane's answer has a list of outputs for each of its partitions."""
-    lanes = [_decode_outputs(answer.result()) for answer in answers]
+def _in_order(answers: list[Future[_Answer]]) -> Iterator[Output]:
+    lanes = [answer.result() for answer in answers]
     for number in range(PARTITIONS):
-        yield from lanes[number % len(lanes)][number // len(lanes)]
+        yield from map(_decode_output, lanes[number % len(lanes)][number // len(lanes)])
 
 
 def _start() -> None:
@@ -134,20 +134,20 @@ def _open(new: Callable[[], Pipeline], count: int) -> None:
     _pipelines.extend(new() for _ in range(count))
 
 
-def _feed(parts: bytes) -> bytes:
+def _feed(parts: bytes) -> _Answer:
     pairs = zip(_pipelines, _decode_parts(parts), strict=True)
-    return _encode([[pipeline.feed(posts, time.time())] for pipeline, posts in pairs])
+    return [[_encode(pipeline.feed(posts, time.time()))] for pipeline, posts in pairs]
 
 
-def _flush() -> bytes:
-    return _encode([list(pipeline.drain()) for pipeline in _pipelines])
+def _flush() -> _Answer:
+    return [list(map(_encode, pipeline.drain())) for pipeline in _pipelines]
 
 
 def _clock() -> float:
     return max(pipeline.clock for pipeline in _pipelines)
 
 
-def _finish(clock: float) -> bytes:
-    outputs = [[pipeline.catch_up(clock)] for pipeline in _pipelines]
+def _finish(clock: float) -> _Answer:
+    outputs = [[_encode(pipeline.catch_up(clock))] for pipeline in _pipelines]
     gc.freeze()  # Or leaving would walk every model's objects.
-    return _encode(outputs)
+    return outputs

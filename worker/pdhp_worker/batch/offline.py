@@ -105,7 +105,13 @@ def cluster_files(files: Sequence[str], reading: ReadOptions, choices: Choices, 
         posts = stack.enter_context(open_input(files, reading, report, watch))
         quoting = bool(wanted.clusters or wanted.report or wanted.database or wanted.save_state)
         counted = with_vocabulary_size(choices, posts.from_files())
-        new = partial(Pipeline, counted, quoting=quoting, themes=quoting or wanted.resolve_merges)
+        new = partial(
+            Pipeline,
+            counted,
+            quoting=quoting,
+            themes=quoting or wanted.resolve_merges,
+            lone_endings=bool(wanted.clusters),
+        )
         pipeline = new()
         writers.about.update(settings=pipeline.settings, stream_languages=dict(choices.stream_languages))
         batches = _expected(chain(posts.from_files(), with_pauses(posts.from_pipes())), writers)
