@@ -9,6 +9,8 @@ horizon, and `integral` if ∫κ is not 1. To keep running sums instead, it adds
     fade        the factor by which sums kept as of one time have shrunk at another
     SUMS        (views, terms): their shape for each cluster and kernel
     ENDLESS     true if posts go on counting past the horizon
+
+A lone cluster has no sums, and is weighed by `kappa`. Under a file with `advance`, no cluster is lone.
 """
 
 import math

@@ -25,7 +25,8 @@ def keep_slot(state: State) -> int:
     cluster.size = cluster.posts = cluster.tokens = cluster.squares = 0
     cluster.posting = cluster.newest = NONE
     alphas.reset(state.alphas, slot)
-    meaning.clear(state.meanings.sums[slot])
+    if len(state.meanings.centre):
+        meaning.clear(state.meanings.sums[slot])
     sums = state.kernels.sums[slot]
     for view in range(sums.shape[0]):
         for k in range(sums.shape[1]):
@@ -96,7 +97,8 @@ def _take(state: State, arrival: Arrival, slot: int, number: int) -> None:
     hawkes.excitation(state, slot, SETTLING, post.time, arrival.kernel)
     alphas.learn(state.alphas, slot, arrival.kernel, state.parameters.alpha0, arrival.sample)
     hawkes.excite(state.parameters.kernel, state.kernels, post, arrival.kernel)
-    meaning.join(state.meanings, slot, state.meanings.window[meaning.ring(state.meanings, number)])
+    if len(state.meanings.centre):
+        meaning.join(state.meanings, slot, state.meanings.window[meaning.ring(state.meanings, number)])
     if cluster.tokens > MAX_TOKENS and state.parameters.halves:
         index.halve(lexicon, tally, cluster)
     for v in range(post.length):

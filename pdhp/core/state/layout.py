@@ -200,6 +200,8 @@ class Particles(NamedTuple):
 
 
 class Meanings(NamedTuple):
+    """Without an embedding model there are no dimensions, and no slots."""
+
     sums: Array  # [slot, dimension]: of the vectors of a cluster's posts
     signs: Array  # [slot, dimension / 64]: of those sums
     window: Array  # [ring of the latest posts, dimension]

@@ -81,11 +81,8 @@ def same_story(state: State, work: Workspace, slot: int, rival: int) -> bool:
         return False
     if newest_of(state, rival) == NONE:
         return False
-    ours, theirs, vectors = (
-        state.clusters[slot],
-        trunk.record_of(state, work.arrival.sketch[0], rival),
-        state.meanings.sums,
-    )
+    ours, theirs = state.clusters[slot], trunk.record_of(state, work.arrival.sketch[0], rival)
+    vectors = state.meanings.sums
     large, small = (ours, theirs) if is_ahead(ours, theirs) else (theirs, ours)
     likeness = meaning.cosine(vectors[slot], vectors[rival]) if vectors.shape[1] else 0.0
     seen = _compare(state, work.profiles, large, small, likeness)
@@ -126,7 +123,8 @@ def merge(state: State, into: int, slot: int) -> None:
         listings.put_first(state.lexicon, state.tally, word, listing)
     hawkes.combine(state, into, slot)
     growth.combine(state.tally, kept, gone)
-    meaning.join(state.meanings, into, state.meanings.sums[slot])
+    if len(state.meanings.centre):
+        meaning.join(state.meanings, into, state.meanings.sums[slot])
     _interleave(state, into, kept, gone)
     kept.size += gone.size
     kept.posts += gone.posts
