@@ -53,9 +53,8 @@ def word_counts(engine: Engine, slots: list[int]) -> list[dict[str, int]]:
         if slot >= LONE:
             post = posts[_name(engine.state, slot) - first["post"]]
             start = (int(post["start"]) - int(first["token"])) % 2**32
-            rows += [
-                (slot, word, count) for word, count, _ in tokens[start : start + post["length"]].tolist()
-            ]
+            own = tokens[start : start + int(post["length"])]
+            rows += [(slot, word, count) for word, count, _ in own.tolist()]
     counts: dict[int, dict[str, int]] = {slot: {} for slot in slots}
     stems = engine.vocabulary.spellings([word for _, word, _ in rows])
     ranked = [(-count, stem, slot) for (slot, _, count), stem in zip(rows, stems, strict=True)]

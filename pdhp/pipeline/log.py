@@ -18,13 +18,13 @@ from pdhp.records import RecentPost
 PAGE = 128
 
 
-class _Named(msgspec.Struct, gc=False):
+class _OnlyId(msgspec.Struct, gc=False):
     id: str
 
 
 _encode = msgspec.msgpack.Encoder().encode
 _quote = msgspec.msgpack.Decoder(RecentPost | None).decode
-_named = msgspec.msgpack.Decoder(_Named | None).decode
+_named = msgspec.msgpack.Decoder(_OnlyId | None).decode
 _rows = msgspec.msgpack.Decoder(list[bytes]).decode
 _BLANK = _encode(None)
 

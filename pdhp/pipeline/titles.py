@@ -109,7 +109,12 @@ class Titles(msgspec.Struct):
         return len(self.at_hand) + self.log.loose
 
     def describe(
-        self, stream: str, settled: Settled, posts: list[Post], tokeniser: Tokeniser, lone_endings: bool
+        self,
+        stream: str,
+        settled: Settled,
+        posts: list[Post],
+        tokeniser: Tokeniser,
+        lone_endings: bool = True,
     ) -> list[ClusterEvent]:
         """Take in the posts that a call settled, and give its events with the text of their moment."""
         first, told = settled.first, settled.told

@@ -8,8 +8,9 @@ from pdhp.records import Post
 
 def warm(choices: Choices = DEFAULTS) -> None:
     pipeline = Pipeline(choices)
-    # A repost makes a story, which needs a theme.
-    pipeline.feed([Post(name, 1e9, "compiled sampler seats stories") for name in "01"], now=1e9)
+    # A repost makes a story, and several stories outgrow the first table of themes.
+    titles = [f"compiled{n} sampler{n} seats{n} stories{n}" for n in range(8)] * 2
+    pipeline.feed([Post(str(n), 1e9, title) for n, title in enumerate(titles)], now=1e9)
     pipeline.flush()
     # Restoring needs the code that a growing model needs too, and saving an aged one the code that sweeps.
     for model in Pipeline.restore(pipeline.snapshot()).models.values():

@@ -193,3 +193,9 @@ def test_numpy_values_are_accepted():
     assert (model.settings.r, model.settings.kernel_means) == (1.5, (1, 2))
     model.cluster(zip(["a", "b"], np.array([0, 60]), ["comet seen", "comet seen"], strict=True))
     assert Model.from_bytes(model.to_bytes()).clusters() == model.clusters()
+
+
+def test_a_lone_post_has_its_word_counts_however_many_words_came_before():
+    model = Model()
+    model.cluster([(f"p{n}", n, [f"w{n}x{i}" for i in range(100)]) for n in range(700)])
+    assert model.word_counts("p699") == {f"w699x{i}": 1 for i in range(100)}
