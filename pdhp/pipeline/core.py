@@ -22,6 +22,8 @@ from pdhp.records.parsing import is_placeholder
 from pdhp.settings import Settings
 from pdhp.spool import Section, Spool
 
+Taker = Callable[[Output], None]
+
 _MISMATCH = "a progress record does not match the input that it was made from"
 
 
@@ -119,7 +121,8 @@ class Pipeline:
         partition.changed |= {name: getattr(partition.settings, name) for name in values}
         self._streams.change(values)
 
-    def feed_records(self, records: Iterable[Record]) -> Output:
+    def feed_records(self, records: Iterable[Record], after_round: Taker | None = None) -> Output:
+        """`after_round` is shown the output so far after each round, and may take records out of it."""
         state = self._partition
         # Fields stay as they were named until they are named again. A field's own name ends that.
         state.fields = {f: path for f, path in {**state.fields, **self._given_fields}.items() if path != f}
@@ -127,7 +130,7 @@ class Pipeline:
         forgets = sum(isinstance(request, Forget) for _, request in batch.requests)
         out = self._output()
         out.rejected, out.forgets = list(rejected.values()), forgets
-        return self._feed(batch, Decisions(list(rejected), fields=state.fields), out)
+        return self._feed(batch, Decisions(list(rejected), fields=state.fields), out, after_round)
 
     def feed(self, posts: Sequence[Post], now: float) -> Output:
         """Take posts from a file, for which the present stands in for the time of sending."""
@@ -218,7 +221,9 @@ class Pipeline:
     def _output(self) -> Output:
         return Output(titled=self.titled, lone_endings=self._lone_endings)
 
-    def _feed(self, batch: Batch, decisions: Decisions, out: Output) -> Output:
+    def _feed(
+        self, batch: Batch, decisions: Decisions, out: Output, after_round: Taker | None = None
+    ) -> Output:
         buffer, tape = self._partition.buffer, Tape()
 
         def add(posts: Sequence[Post], sent: list[float]) -> None:
@@ -229,6 +234,8 @@ class Pipeline:
                 buffer.add(posts[start:stop], sent[start:stop])
                 if not buffer.room:
                     decisions.rounds.append(self._round(tape, out, flush=False))
+                    if after_round is not None:
+                        after_round(out)
                 start = stop
 
         def change(request: Change) -> None:

@@ -16,6 +16,7 @@ from pdhp.records.partitioning import home_partition
 from pdhp_topics.client import subscribe
 from pdhp_topics.kafka.setup import CHANGELOG, CLUSTERS, ensure_topics
 from pdhp_worker.app.sweeper import Sweeper
+from pdhp_worker.checkpoint.encoded import event_keys
 from tests.support.reading import read_topic
 from tests.support.streams import published, submit
 from tests.topics.reading.support import PDHP
@@ -126,7 +127,7 @@ async def test_a_sweep_corrects_its_own_current_records_and_none_renewed_meanwhi
     sweeper = Sweeper(connection, 0, 2, unswept)
     assert not sweeper.poll()
     unswept.append("y")
-    sweeper.note([Output(events=[event("ended", "renewed", stream=ours)], forgets=1)])
+    sweeper.note([Output(forgets=1)], event_keys([event("ended", "renewed", stream=ours)]))
     while not sweeper.poll():
         await asyncio.sleep(0.01)
     corrections = sweeper.corrections()
@@ -141,7 +142,7 @@ async def test_a_sweep_corrects_its_own_current_records_and_none_renewed_meanwhi
     assert not sweeper.poll()
     await asyncio.sleep(0.3)  # a slow commit
     await publish(connection, *events)
-    sweeper.note([corrections])
+    sweeper.note([corrections], event_keys(corrections.events))
     while not sweeper.poll():
         await asyncio.sleep(0.01)
     [second] = [each for each in sweeper.corrections().events if each.cluster == "live"]

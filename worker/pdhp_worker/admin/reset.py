@@ -21,8 +21,9 @@ from pdhp_worker.admin.inspection import Status, count_workers, read_status
 from pdhp_worker.app.sweeper import corrected
 from pdhp_worker.checkpoint.changelog import Manifest, Records, Snapshot
 from pdhp_worker.checkpoint.changes import in_force_at
+from pdhp_worker.checkpoint.encoded import event_records
 from pdhp_worker.checkpoint.forgotten import input_requests, stored_requests
-from pdhp_worker.checkpoint.publisher import Publisher, event_record
+from pdhp_worker.checkpoint.publisher import Publisher
 from pdhp_worker.checkpoint.reading import checkpoint_consumer, live_records, source_of
 
 Start = Literal["earliest", "latest"] | float
@@ -150,4 +151,4 @@ async def _end_clusters(
         elif quotes:
             last.append(final)
     async with connection.producer() as producer:
-        await send_records(producer, connection.clusters_topic, number, map(event_record, last))
+        await send_records(producer, connection.clusters_topic, number, event_records(last))

@@ -21,6 +21,7 @@ from pdhp_worker.app.schedule import Schedule
 from pdhp_worker.app.stats import Stats
 from pdhp_worker.app.sweeper import Sweeper
 from pdhp_worker.checkpoint.changelog import Progress, Rejections, Snapshot
+from pdhp_worker.checkpoint.encoded import Encoded
 from pdhp_worker.checkpoint.publisher import Publisher
 from pdhp_worker.checkpoint.recovery import Recovered, Rehearsal, recover, with_settings
 from pdhp_worker.serving.rejections import RejectionLog
@@ -145,7 +146,9 @@ class Partition:
         if self._sweeper.poll():
             await self._commit.finish()
             self._schedule.note_step(urgent=True)
-            await self._take_step((), [self._sweeper.corrections()], self._progress(self.offset))
+            # They keep their own run, which may be an earlier one.
+            (encoded := Encoded()).take(corrections := self._sweeper.corrections())
+            await self._take_step((), [corrections], encoded, self._progress(self.offset))
         if not self._upload.busy and self._schedule.is_due:
             await self._start_snapshot()
         if not self._commit.busy and time.monotonic() - self._written >= IDLE_SECONDS:
@@ -186,52 +189,48 @@ class Partition:
         self._waiting_since = self._waiting_since or time.monotonic()
         return fetch.caught_up and time.monotonic() - self._waiting_since >= QUIET_SECONDS
 
-    def _work(self, records: Sequence[ConsumerRecord], fetch: Fetch) -> tuple[list[Output], Progress]:
+    def _work(
+        self, records: Sequence[ConsumerRecord], fetch: Fetch
+    ) -> tuple[list[Output], Encoded, Progress]:
         """Runs in the pipeline's thread."""
-        began = time.monotonic()
+        began, encoded = time.monotonic(), Encoded(self._manifest.run)
         if records and self._waiting_since is None:
             self._waiting_since = began
-        fed = self.pipeline.feed_records(records) if records else None
+        fed = self.pipeline.feed_records(records, encoded.take) if records else None
         flushed = self.pipeline.flush() if self._should_flush(fetch) else None
         if not self.pipeline.waiting:
             self._waiting_since = None
         outputs = [out for out in (fed, flushed) if out is not None]
         for out in outputs:
-            self._account_for(out)
+            encoded.take(out)
+        if rejected := encoded.rejected:
+            before = self._rejections.count if self._rejections else 0
+            self._rejections = Rejections(before + len(rejected), rejected[-1].offset, rejected[-1].cause)
         self._schedule.note_step(time.monotonic() - began, urgent=any(out.forgets for out in outputs))
-        return outputs, msgspec.structs.replace(
+        progress = msgspec.structs.replace(
             self._progress(fetch.stop),
             records=len(records),
             fed=None if fed is None else fed.decisions,
             flushed=None if flushed is None else flushed.decisions,
-            clocks=self.pipeline.clocks({outcome.stream for out in outputs for outcome in out.assignments}),
+            clocks=self.pipeline.clocks(set(encoded.streams)),
         )
-
-    def _account_for(self, out: Output) -> None:
-        if run := self._manifest.run:  # Not on the sweeper's corrections, which may be of an earlier run.
-            for assignment in out.assignments:
-                assignment.run = run
-            for event in out.events:
-                event.run = run
-        if out.rejected:
-            before, last = self._rejections.count if self._rejections else 0, out.rejected[-1]
-            self._rejections = Rejections(before + len(out.rejected), last.offset, last.cause)
+        return outputs, encoded, progress
 
     def _progress(self, offset: int) -> Progress:
         waiting, changed = self.pipeline.waiting, self.pipeline.changed
         return Progress(self._step + 1, offset, 0, None, None, waiting, {}, self._rejections, changed)
 
     async def _take_step(
-        self, records: Sequence[ConsumerRecord], outputs: list[Output], progress: Progress
+        self, records: Sequence[ConsumerRecord], outputs: list[Output], encoded: Encoded, progress: Progress
     ) -> None:
         async def commit() -> None:
-            await self._publisher.publish(outputs, progress)
-            self._sweeper.note(outputs)
+            await self._publisher.publish(encoded, progress)
+            self._sweeper.note(outputs, encoded.event_keys)
             for name, value in sorted(progress.changed.items() - self._changed.items()):
                 log.info("partition %d: `pdhp set` made %s %s", self._publisher.partition, name, value)
             self._changed = progress.changed
-            self._rejection_log.note([each for out in outputs for each in out.rejected])
-            self.stats.count(records, outputs, progress.waiting)
+            self._rejection_log.note(encoded.rejected)
+            self.stats.count(records, encoded, progress.waiting)
 
         await self._commit.finish()
         self._commit.start(commit())

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from pdhp.pipeline import Output, Pipeline, Record
+from pdhp.pipeline import Pipeline, Record
+from pdhp_worker.checkpoint.encoded import Encoded
 from pdhp_worker.serving.thread import in_pipeline_thread
 
 LATENCY_BOUNDS = (0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0, 300.0, 3600.0)
@@ -68,12 +69,11 @@ class Stats:
             models, self._surveyed = await in_pipeline_thread(lambda: pipeline.models), now
             self.streams, self.live_clusters = len(models), models.live
 
-    def count(self, records: Sequence[Record], outputs: Sequence[Output], waiting: int) -> None:
+    def count(self, records: Sequence[Record], output: Encoded, waiting: int) -> None:
         self._surveyed = self._surveyed if self.posts else None
         self.latency.observe(records, waiting)
-        for out in outputs:
-            self.posts += len(out.assignments)
-            self.late += sum([outcome.late for outcome in out.assignments])
-            self.skipped.update([outcome.skipped for outcome in out.assignments if outcome.skipped])
-            self.rejected += len(out.rejected)
-            self.events += len(out.events)
+        self.posts += len(output.streams)
+        self.late += output.late
+        self.skipped += output.skipped
+        self.rejected += len(output.rejected)
+        self.events += len(output.event_keys)

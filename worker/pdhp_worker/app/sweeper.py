@@ -22,7 +22,7 @@ from pdhp.spread import domain_of
 from pdhp_topics.client import decode_event
 from pdhp_topics.kafka.connection import Connection
 from pdhp_topics.kafka.setup import partition_counts
-from pdhp_topics.view import Key
+from pdhp_worker.checkpoint.encoded import event_keys
 
 # The rest after a sweep, as a multiple of its length. Requests that come meanwhile share the next one.
 REST_PER_SWEEP = 10
@@ -97,8 +97,8 @@ class _Sweep(NamedTuple):
     search: asyncio.Task[list[ClusterEvent]]
     requests: int
     began: float
-    renewed: set[Key]
-    """Clusters published since it began. Those records are clean, and newer than any correction."""
+    renewed: set[bytes]
+    """The keys published since it began. Those records are clean, and newer than any correction."""
 
 
 class Sweeper:
@@ -119,14 +119,14 @@ class Sweeper:
     def busy(self) -> bool:
         return bool(self._unswept)
 
-    def note(self, outputs: Iterable[Output]) -> None:
-        """Call with each step's outputs, corrections too, once they are committed."""
+    def note(self, outputs: Iterable[Output], keys: Iterable[bytes]) -> None:
+        """Call with each step's outputs, corrections too, and its events' keys, once they are committed."""
         for output in outputs:
             if output is self._uncommitted:
                 self._uncommitted = None
             self._committed += output.forgets
-            if self._sweep is not None:
-                self._sweep.renewed.update(event.key for event in output.events)
+        if self._sweep is not None:
+            self._sweep.renewed.update(keys)
 
     def poll(self) -> bool:
         """Start a sweep if one is due, and say whether `corrections` are ready."""
@@ -141,7 +141,10 @@ class Sweeper:
         """Ask with no step under way. Publish them before anything else, and then write a snapshot."""
         sweep, now = self._sweep, time.monotonic()
         assert sweep is not None
-        events = [event for event in sweep.search.result() if event.key not in sweep.renewed]
+        found = sweep.search.result()
+        events = [
+            event for event, key in zip(found, event_keys(found), strict=True) if key not in sweep.renewed
+        ]
         del self._unswept[: sweep.requests]
         self._committed -= sweep.requests
         self._sweep, self._rests_until = None, now + REST_PER_SWEEP * (now - sweep.began)

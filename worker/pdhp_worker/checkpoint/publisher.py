@@ -2,32 +2,23 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Iterable, Sequence
-from typing import TYPE_CHECKING, Self
+from collections.abc import AsyncIterator, Iterable
+from typing import Self
 
 import msgspec
 from aiokafka import TopicPartition
 
-from pdhp.records import ClusterEvent
 from pdhp_topics.kafka.connection import Connection
 from pdhp_topics.kafka.sending import KeyValue, send_records
 from pdhp_topics.kafka.transactions import Transactions
 from pdhp_worker.checkpoint import changelog
-
-if TYPE_CHECKING:
-    from pdhp.pipeline import Output
+from pdhp_worker.checkpoint.encoded import Encoded
 
 TRANSACTION_SECONDS = 60
 # A snapshot goes in transactions of 8 MB, so that none nears its timeout and steps commit in between.
 CHUNKS_PER_TRANSACTION = 32
 # A recovery reads all since the oldest live record. Past so many times the state, all is written anew.
 READ_PER_STATE = 2
-
-_encode = msgspec.json.Encoder().encode
-
-
-def event_record(event: ClusterEvent) -> KeyValue:
-    return f"{event.stream}/{event.cluster}".encode(), _encode(event)
 
 
 class Publisher:
@@ -64,22 +55,17 @@ class Publisher:
             await self._log([(changelog.BARRIER, b"")])
         return self._last_written
 
-    async def publish(self, outputs: Sequence["Output"], progress: changelog.Progress) -> None:
+    async def publish(self, output: Encoded, progress: changelog.Progress) -> None:
         """Commit a step: its output, its progress record and the input offset, or none of them."""
         connection = self._connection
-        assignments = (
-            (outcome.stream.encode(), _encode(outcome)) for o in outputs for outcome in o.assignments
-        )
         noted = changelog.progress_records(progress)
         async with self.transactions.one():
             self._superseded.update(key for key, _ in noted)
             self._offset = progress.offset
             await asyncio.gather(
-                self._send(connection.assignments_topic, assignments),
-                self._send(connection.clusters_topic, (event_record(e) for o in outputs for e in o.events)),
-                self._send(
-                    connection.rejected_topic, ((None, _encode(r)) for o in outputs for r in o.rejected)
-                ),
+                self._send(connection.assignments_topic, output.assignments()),
+                self._send(connection.clusters_topic, output.events()),
+                self._send(connection.rejected_topic, output.rejections()),
                 self._log(noted),
                 self._send_offset(),
             )
