@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import subprocess
 
 import pytest
@@ -13,6 +14,7 @@ from pdhp.pipeline import Output
 from pdhp.records import RecentPost
 from pdhp.records.forgetting import named_post
 from pdhp.records.partitioning import home_partition
+from pdhp.zstd import zstd
 from pdhp_topics.client import subscribe
 from pdhp_topics.kafka.setup import CHANGELOG, CLUSTERS, ensure_topics
 from pdhp_worker.app.sweeper import Sweeper
@@ -55,10 +57,18 @@ def pdhp(connection_env):
     return run
 
 
+def unpacked(value):
+    """A record, and what each compressed frame in it holds."""
+    starts = [found.start() for found in re.finditer(re.escape(b"\x28\xb5\x2f\xfd"), value)]
+    return b"".join([value, *(zstd.ZstdDecompressor().decompress(value[start:]) for start in starts)])
+
+
 async def holds_secret(connection, topic, current):
     records = await read_topic(connection, topic)
     values = {r.key: r.value for r in records}.values() if current else [r.value for r in records]
-    return any(b"Secret" in value or b"example.com/gone" in value for value in values if value)
+    return any(
+        b"Secret" in value or b"example.com/gone" in value for value in map(unpacked, filter(None, values))
+    )
 
 
 async def test_forgotten_posts_stay_gone_through_a_crash_a_repeat_and_compaction(connection, pdhp):

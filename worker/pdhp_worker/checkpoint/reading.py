@@ -45,6 +45,7 @@ def checkpoint_consumer(connection: Connection) -> contextlib.AbstractAsyncConte
     return connection.consumer(
         auto_offset_reset="none",
         fetch_max_wait_ms=10,
+        retry_backoff_ms=20,  # Each first question about a topic is asked twice.
         max_partition_fetch_bytes=4 << 20,
     )
 
