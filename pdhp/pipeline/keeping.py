@@ -1,5 +1,7 @@
 """A stream's model stays as its saved bytes until a post needs it. Most posts of a small stream do not."""
 
+from collections.abc import Callable
+
 from pdhp import Model
 from pdhp.pipeline.packing import compressed, decompressing
 from pdhp.spool import Section, Spool
@@ -36,8 +38,8 @@ class KeptModel:
         """Its bytes are now kept elsewhere."""
         self._saved = saved
 
-    def unload_once(self) -> None:
+    def unload_once(self, keep: Callable[[Section], Section]) -> None:
         """Go back to bytes, unless it did so before and was needed again."""
         if self._model is not None and not self._unloaded:
-            self._saved, self._live = self.saved(None), self.live
+            self._saved, self._live = keep(self.saved(None)), self.live
             self._model, self._unloaded = None, True

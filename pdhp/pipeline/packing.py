@@ -1,7 +1,7 @@
 """The envelope of everything that the pipeline stores: a version byte, then MessagePack.
 
-What is stowed has one Zstandard frame after the version byte. It holds the sizes of the large arrays, their
-bytes, and then the MessagePack, so that no array is ever copied whole.
+What is stowed compressed has one Zstandard frame after the version byte. It holds the sizes of the large
+arrays, their bytes, and then the MessagePack, so that no array is ever copied whole.
 """
 
 import ast
@@ -28,6 +28,8 @@ _LEVEL = 1
 _BLOCK_BYTES = 1 << 20
 _LARGE_ARRAY_BYTES = 1 << 16
 _SIZE_BYTES = 8
+# A small stream may be stowed after each post, and compressing it would double the time.
+_PLAIN_BYTES = 1 << 14
 
 T = TypeVar("T")
 
@@ -153,9 +155,11 @@ def pack(value: Any) -> bytes:
 
 
 def stow(value: Any, spool: Spool | None = None) -> Section:
-    """Like `pack`, but compressed, and for a value of any size."""
+    """Like `pack`, but for a value of any size, and compressed unless it is small."""
     large: list[Any] = []
     rest = msgspec.msgpack.encode(value, enc_hook=partial(_to_plain, large))
+    if not large and len(rest) <= _PLAIN_BYTES:
+        return _HEAD + rest
     sizes = b"".join(size.to_bytes(_SIZE_BYTES) for size in (len(large), *map(len, large)))
     return compressed(lambda file: file.writelines([sizes, *large, rest]), spool, _HEAD)
 

@@ -115,7 +115,7 @@ class Sleepers(Mapping[str, Stream]):
     def put_down(self, stream: Stream) -> None:
         """After its turn. Once there are too many streams, a model must earn its room by being used again."""
         if stream.kept and len(self._awake) >= MOST_AWAKE and len(stream.timeline.ids) <= SMALL_POSTS:
-            stream.kept.unload_once()
+            stream.kept.unload_once(self._spooled)
 
     def tidy(self) -> None:
         """Put the longest unused to sleep, if too many are awake."""
@@ -146,7 +146,8 @@ class Sleepers(Mapping[str, Stream]):
     def saved(self, spool: Spool | None) -> dict[str, Saved]:
         """Of every stream, in order of name. Only those asked for since the last time are saved anew."""
         awake = self._large | self._awake
-        self._saved |= {name: save(each, spool) for name, each in awake.items() if name not in self._saved}
+        for name in awake.keys() - self._saved.keys():
+            self._put_away(name, save(awake[name], spool))
         for name, saved in self._saved.items():
             saved.stream = self._moved(saved.stream, spool)
             if saved.model is not None:
@@ -166,11 +167,12 @@ class Sleepers(Mapping[str, Stream]):
 
     def _put_away(self, name: str, saved: Saved) -> None:
         self._saved[name] = saved
-        if self.spool is not None and len(self._saved) > MOST_IN_MEMORY:
-            if len(saved.stream) <= PIECE_BYTES:
-                saved.stream = self.spool.take_in(saved.stream)
-            if saved.model is not None and len(saved.model) <= PIECE_BYTES:
-                saved.model = self.spool.take_in(saved.model)
+        saved.stream, saved.model = self._spooled(saved.stream), saved.model and self._spooled(saved.model)
+
+    def _spooled(self, section: Section) -> Section:
+        if self.spool is None or len(self._saved) <= MOST_IN_MEMORY or len(section) > PIECE_BYTES:
+            return section
+        return self.spool.take_in(section)
 
     def _wake(self, name: str, saved: Saved) -> Stream:
         own = unpack(saved.stream, SavedStream, "the snapshot")

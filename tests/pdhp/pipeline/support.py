@@ -97,4 +97,5 @@ def ended(output):
 
 def plain(section):
     """A section of a snapshot, uncompressed."""
-    return zstd.decompress(section.removeprefix(b"\x02"))
+    body = section.removeprefix(b"\x02")
+    return zstd.decompress(body) if body.startswith(b"\x28\xb5\x2f\xfd") else body
