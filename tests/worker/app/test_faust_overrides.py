@@ -114,8 +114,10 @@ def test_every_private_name_is_listed():
         defined = {node.attr for node in attributes if isinstance(node.ctx, ast.Store)}
         defined |= {node.name for node in nodes if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)}
         read = {node.attr for node in attributes} | {n.name for n in nodes if isinstance(n, ast.alias)}
-        # os._exit is public, whatever its name.
-        foreign |= {name for name in read - defined - {"_exit"} if name[0] == "_" and name[:2] != "__"}
+        # os._exit and a named tuple's _replace are public, whatever their names.
+        foreign |= {
+            name for name in read - defined - {"_exit", "_replace"} if name[0] == "_" and name[:2] != "__"
+        }
     assert foreign == set().union(*PRIVATE.values())
 
 

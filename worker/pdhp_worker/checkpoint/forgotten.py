@@ -15,7 +15,7 @@ from pdhp_worker.checkpoint.reading import checkpoint_consumer
 
 
 class _Ids(msgspec.Struct):
-    ids: dict[str, object] = {}
+    ids: dict[str, msgspec.Raw] = {}
 
 
 class _Section(msgspec.Struct):
