@@ -166,11 +166,13 @@ async def test_each_workers_agents_get_the_streams_in_its_table(connection):
 
     def shared():
         held = [app.models.partitions_held for app in apps]
+        if sorted(map(sorted, held)) != [[0], [1]]:
+            return False  # An app that is only starting has no consumer to ask.
         read = [
             app.started and not app.rebalancing and {tp.partition for tp in app.consumer.assignment()}
             for app in apps
         ]
-        return sorted(map(sorted, held)) == [[0], [1]] and read == held
+        return read == held
 
     async with running(Worker(connection, agents=add)), running(Worker(connection, agents=add)):
         await until(shared)
