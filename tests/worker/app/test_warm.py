@@ -3,18 +3,26 @@
 import subprocess
 import sys
 
-PROGRAM = """
-from numba.core.dispatcher import Dispatcher
-from pdhp import Model
+SCRIPT = """
+from benchmarks import streams
+from pdhp.core import jit
+from pdhp.pipeline import Pipeline
+from pdhp.text import compiling
 from pdhp_worker.warm import warm
-from tests.pdhp.model.streams import run, stream
+
+def late(dispatcher, _):
+    raise SystemExit(f"{dispatcher.py_func.__name__} was not warm")
 
 warm()
-Dispatcher.compile = None
-run(model := Model(), stream(1, length=3000, gap=0.1))
-Model.from_bytes(model.to_bytes()).counted_clusters()
+jit.machine_code = compiling.machine_code = late
+pipeline = Pipeline()
+pipeline.feed(list(streams.posts_of(streams.stream("realistic", 12_000))), 2e9)
+pipeline.flush()
+Pipeline.restore(pipeline.snapshot()).view("all")
+pipeline.catch_up(3e9)
 """
 
 
-def test_warming_loads_all_the_code_that_a_long_lived_model_needs():
-    subprocess.run([sys.executable, "-c", PROGRAM], check=True)
+def test_no_post_waits_for_the_compiler_after_warming():
+    done = subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
