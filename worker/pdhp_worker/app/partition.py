@@ -52,27 +52,27 @@ class Background:
     """One write at a time, beside the clustering. Its error is raised by the next call."""
 
     def __init__(self) -> None:
-        self._task: asyncio.Task[None] | None = None
+        self.task: asyncio.Task[None] | None = None
 
     @property
     def busy(self) -> bool:
-        if self._task is not None and self._task.done():
-            self._task.result()
-            self._task = None
-        return self._task is not None
+        if self.task is not None and self.task.done():
+            self.task.result()
+            self.task = None
+        return self.task is not None
 
     def start(self, write: Coroutine[Any, Any, None]) -> None:
         assert not self.busy
-        self._task = asyncio.create_task(write)
+        self.task = asyncio.create_task(write)
 
     async def finish(self) -> None:
-        if self._task is not None:
-            await self._task
+        if self.task is not None:
+            await self.task
 
     async def cancel(self) -> None:
-        if self._task is not None:
-            self._task.cancel()
-            await asyncio.gather(self._task, return_exceptions=True)
+        if self.task is not None:
+            self.task.cancel()
+            await asyncio.gather(self.task, return_exceptions=True)
 
 
 class Partition:
@@ -238,9 +238,15 @@ class Partition:
 
     async def _start_snapshot(self) -> None:
         taken = await self._take_snapshot()
-        await self._commit.finish()
-        # Tasks start in the order of their creation, so this one begins before the next step's commit.
-        self._upload.start(self._write_snapshot(*taken))
+        committed = self._commit.task
+
+        async def upload() -> None:
+            # It wakes when its own step is committed, and so before the next step's commit can be started.
+            if committed is not None:
+                await committed
+            await self._write_snapshot(*taken)
+
+        self._upload.start(upload())
 
     async def _take_snapshot(self) -> tuple[Snapshot, float]:
         def take() -> tuple[Snapshot, float]:
