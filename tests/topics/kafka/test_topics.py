@@ -49,7 +49,7 @@ async def test_added_partitions_are_noticed(connection):
 async def test_records_of_many_batches_arrive_in_order(connection):
     rng = random.Random(0)
     pairs = [(b"%d" % number, rng.randbytes(rng.choice([0, 100, 3000]))) for number in range(3000)]
-    pairs[1000] = (b"larger than a batch", rng.randbytes(700_000))
+    pairs[1000] = (b"larger than a batch", rng.randbytes(1_000_000))
     await ensure_topics(connection)
     async with connection.producer() as producer:
         await send_records(producer, connection.submissions_topic, 0, pairs)
