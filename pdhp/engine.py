@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from pdhp import updates
+from pdhp.chores import WORTH_A_THREAD, Chores
 from pdhp.core.loop import step
 from pdhp.core.state import layout, memory
-from pdhp.core.state.layout import State
+from pdhp.core.state.layout import Incoming, State, Workspace
 from pdhp.core.state.workspace import workspaces
 from pdhp.names import Names
 from pdhp.results import Telling
@@ -51,6 +53,7 @@ class Engine:
         events: Telling = True,
         until: float = -math.inf,
         themes: Themes | None = None,
+        chores: Chores | None = None,
     ) -> updates.Settled:
         """Feed posts, settle all but `lag`, and move the clock on to the hour `until`."""
         if len(self.names) + len(self.vocabulary) > self._sweep_at:
@@ -66,9 +69,15 @@ class Engine:
         if self.forced:
             forced = np.frombuffer(self.forced, layout.DECISION).copy()
             work = work._replace(output=work.output._replace(forced=forced))
-        wanted, resumed = bool(events) or themes is not None, False
-        while step(self.state, work, batch, lag, float(until), wanted, resumed):
-            self.state, resumed = memory.with_tables(self.state, *work.output.counts.item()[-3:]), True
+        wanted = bool(events) or themes is not None
+        sample = partial(self._sample, work, batch, lag, until, wanted)
+        # Without events there are too few chores to pay for a thread.
+        if chores and events and len(ids) >= WORTH_A_THREAD:
+            chores.do_beside(sample)
+        else:
+            if chores:
+                chores.do()
+            sample()
 
         settled, written, _, followed, *_ = work.output.counts.item()
         self.forced = self.forced[followed * layout.DECISION.itemsize :]
@@ -80,6 +89,11 @@ class Engine:
             themed = themes.follow(work.output.events[:written], words, self.names, self.vocabulary)
         oldest = int(self.state.tally["oldest"]) if events else 0
         return updates.read(work.output, numbers, oldest, events, self.names, self.vocabulary, themed)
+
+    def _sample(self, work: Workspace, batch: Incoming, lag: int, until: float, wanted: bool) -> None:
+        resumed = False
+        while step(self.state, work, batch, lag, float(until), wanted, resumed):
+            self.state, resumed = memory.with_tables(self.state, *work.output.counts.item()[-3:]), True
 
     def _make_room(self, posts: int, tokens: int) -> None:
         if posts > self._post_room or tokens > self._token_room:

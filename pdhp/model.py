@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from pdhp import arguments, migration, readout, storage
 from pdhp.changes import changed
+from pdhp.chores import Chores
 from pdhp.core.state import memory
 from pdhp.core.state.layout import HOUR
 from pdhp.core.state.parameters import parameters
@@ -139,8 +140,12 @@ class Model:
         until: float | None = None,
         events: Telling = True,
         themes: Themes | None = None,
+        chores: Chores | None = None,
     ) -> Settled:
-        """As `feed`, with the assignments as columns. With `until`, it goes on as `advance` does."""
+        """As `feed`, with the assignments as columns. With `until`, it goes on as `advance` does.
+
+        The caller's `chores` are done meanwhile.
+        """
         if not len(ids) == len(times) == len(documents):
             raise UserError(f"got {len(ids)} ids, {len(times)} times and {len(documents)} documents")
         ids, times, engine = list(ids), arguments.seconds(times), self._engine
@@ -150,8 +155,8 @@ class Model:
             last_lag = 0
         hour = until / HOUR if until is not None and (ids or engine.fed) else -math.inf
         if len(ids) <= _STEP:
-            return engine.step(ids, times, documents, last_lag, events, hour, themes)
-        step = partial(engine.step, events=events, themes=themes)
+            return engine.step(ids, times, documents, last_lag, events, hour, themes, chores)
+        step = partial(engine.step, events=events, themes=themes, chores=chores)
         *parts, last = [slice(start, start + _STEP) for start in range(0, len(ids), _STEP)]
         settled, *others = [step(ids[part], times[part], documents[part], lag) for part in parts]
         for later in [*others, step(ids[last], times[last], documents[last], last_lag, until=hour)]:

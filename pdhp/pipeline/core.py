@@ -2,10 +2,12 @@
 
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, Self
 
 from pdhp.changes import changed
 from pdhp.choices import DEFAULTS, Choices
+from pdhp.chores import Chores
 from pdhp.errors import DamagedStateError, UserError
 from pdhp.pipeline import snapshot
 from pdhp.pipeline.decisions import Decisions, Round, Tape
@@ -15,6 +17,7 @@ from pdhp.pipeline.intake import Batch, Record, sort_records
 from pdhp.pipeline.output import Output
 from pdhp.pipeline.rounds import FLUSH_POSTS, Rounds
 from pdhp.pipeline.sleeping import Models
+from pdhp.pipeline.stream import Turn
 from pdhp.pipeline.streams import Streams
 from pdhp.pipeline.views import StreamState, view
 from pdhp.records import Change, Forget, Post
@@ -132,9 +135,11 @@ class Pipeline:
         out.rejected, out.forgets = list(rejected.values()), forgets
         return self._feed(batch, Decisions(list(rejected), fields=state.fields), out, after_round)
 
-    def feed(self, posts: Sequence[Post], now: float) -> Output:
+    def feed(self, posts: Sequence[Post], now: float, after_round: Taker | None = None) -> Output:
         """Take posts from a file, for which the present stands in for the time of sending."""
-        return self._feed(Batch(list(posts), [now] * len(posts), []), Decisions(), self._output())
+        return self._feed(
+            Batch(list(posts), [now] * len(posts), []), Decisions(), self._output(), after_round
+        )
 
     def forget(self, ids: Iterable[str]) -> None:
         """Act as if requests to forget these posts had been read."""
@@ -142,9 +147,10 @@ class Pipeline:
 
     def flush(self) -> Output:
         """Give waiting posts their outcome. Thousands of streams take several calls: see `waiting`."""
-        out, tape = self._output(), Tape()
+        tape, out, chores = turn = Turn(Tape(), self._output(), Chores())
         if self.waiting:
-            out.decisions = Decisions([], [self._round(tape, out, flush=True)], tape.choices).to_bytes()
+            out.decisions = Decisions([], [self._round(turn, flush=True)], tape.choices).to_bytes()
+        chores.do()
         return out
 
     def drain(self) -> Iterator[Output]:
@@ -154,8 +160,9 @@ class Pipeline:
 
     def catch_up(self, clock: float) -> Output:
         """End the streams that are quiet by another partition's clock. This call cannot be replayed."""
-        self._rounds.catch_up(clock, out := self._output())
-        return out
+        self._rounds.catch_up(clock, turn := Turn(Tape(), self._output(), Chores()))
+        turn.chores.do()
+        return turn.out
 
     def replay(self, records: Iterable[Record], decisions: bytes) -> None:
         """Redo a call to `feed_records`, or with no records one to `flush`, just as it was published."""
@@ -171,7 +178,8 @@ class Pipeline:
                 f"the record at offset {record.offset} was accepted once and cannot be read now "
                 f"({record.cause}): run the previous version and stop it cleanly before upgrading"
             )
-        buffer, tape, rounds = self._partition.buffer, Tape(recorded.choices), deque(recorded.rounds)
+        buffer, rounds = self._partition.buffer, deque(recorded.rounds)
+        turn = Turn(Tape(recorded.choices), Output(), Chores())
 
         def add(posts: Sequence[Post], sent: list[float]) -> None:
             self._rounds.reader.expect(buffer.arrived, posts)
@@ -181,17 +189,18 @@ class Pipeline:
                     break
                 buffer.add(posts[start:stop], sent[start:stop])
                 past = rounds.popleft()
-                self._round(tape, Output(), past.flush, past)
+                self._round(turn, past.flush, past)
+                turn.chores.append(turn.out.take)
                 start = stop
             buffer.add(posts[start:], sent[start:])
 
         def change(_: Change) -> None:
             if not rounds or not (past := rounds.popleft()).change:
                 raise DamagedStateError(_MISMATCH)
-            self._round(tape, Output(), past.flush, past)
+            self._round(turn, past.flush, past)
             self.change(past.change)
 
-        self._take(batch, add, change)
+        self._take(batch, turn.chores, add, change)
         if rounds:
             raise DamagedStateError(_MISMATCH)
 
@@ -224,7 +233,7 @@ class Pipeline:
     def _feed(
         self, batch: Batch, decisions: Decisions, out: Output, after_round: Taker | None = None
     ) -> Output:
-        buffer, tape = self._partition.buffer, Tape()
+        buffer, turn = self._partition.buffer, Turn(Tape(), out, Chores())
 
         def add(posts: Sequence[Post], sent: list[float]) -> None:
             self._rounds.reader.expect(buffer.arrived, posts)
@@ -233,25 +242,26 @@ class Pipeline:
                 stop = start + buffer.room
                 buffer.add(posts[start:stop], sent[start:stop])
                 if not buffer.room:
-                    decisions.rounds.append(self._round(tape, out, flush=False))
+                    decisions.rounds.append(self._round(turn, flush=False))
                     if after_round is not None:
-                        after_round(out)
+                        turn.chores.append(partial(after_round, out))
                 start = stop
 
         def change(request: Change) -> None:
             # The flush gives the change one place: the posts that came before it settle as they would have.
-            decisions.rounds.append(last := self._round(tape, out, flush=True))
+            decisions.rounds.append(last := self._round(turn, flush=True))
             self.change(request.set)
             last.change = {name: getattr(self.settings, name) for name in request.set}
 
-        self._take(batch, add, change)
-        decisions.choices = tape.choices
+        self._take(batch, turn.chores, add, change)
+        decisions.choices = turn.tape.choices
         out.decisions = decisions.to_bytes()
         return out
 
     def _take(
         self,
         batch: Batch,
+        chores: Chores,
         add: Callable[[Sequence[Post], list[float]], None],
         change: Callable[[Change], None],
     ) -> None:
@@ -266,12 +276,14 @@ class Pipeline:
                 self._unerased.add(request.forget)
             start = stop
         add(forgotten.screen(batch.posts[start:]), batch.sent[start:])
-        self._erase()
+        chores.do()
+        self._erase(chores)
 
-    def _erase(self) -> None:
+    def _erase(self, chores: Chores) -> None:
         """Drop the text of the posts just forgotten. One that waits is still clustered, by its words."""
         if not self._unerased:
             return
+        chores.do()
         ids, buffer = frozenset(self._unerased), self._partition.buffer
         for entries in (buffer.held, buffer.fresh):
             for place, (time, length, post_id, number, post, credible) in enumerate(entries):
@@ -287,6 +299,6 @@ class Pipeline:
         self._streams.erase(ids)
         self._unerased.clear()
 
-    def _round(self, tape: Tape, out: Output, flush: bool, past: Round | None = None) -> Round:
-        self._erase()
-        return self._rounds.run(tape, out, self.flush_streams if flush else 0, past)
+    def _round(self, turn: Turn, flush: bool, past: Round | None = None) -> Round:
+        self._erase(turn.chores)
+        return self._rounds.run(turn, self.flush_streams if flush else 0, past)

@@ -67,6 +67,11 @@ class Tape:
         self.choices: list[bytes] = []
         self._recorded, self._played = b"".join(recorded), 0
 
+    @property
+    def settled(self) -> int:
+        """The posts so far."""
+        return self._played // DECISION.itemsize
+
     def recorded(self, posts: int) -> bytes:
         """For the next so many posts to settle, however the earlier run cut them into calls."""
         return self._recorded[self._played : self._played + posts * DECISION.itemsize]

@@ -1,5 +1,7 @@
 """What a call to the pipeline gives its driver to publish."""
 
+from copy import copy
+
 import msgspec
 
 from pdhp.records import ClusterEvent, Outcome, Rejected
@@ -19,3 +21,10 @@ class Output(msgspec.Struct):
     # Of the assignments that have a cluster, in their order, if the pipeline is quoting.
     titles: list[str] = []
     links: list[str | None] = []
+
+    def take(self) -> "Output":
+        """Move the records so far into another."""
+        taken = copy(self)
+        self.assignments, self.events, self.rejected, self.titles, self.links = [], [], [], [], []
+        self.themes = {}
+        return taken

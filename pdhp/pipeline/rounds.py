@@ -8,13 +8,12 @@ from operator import sub
 from pdhp.errors import UserError
 from pdhp.pipeline.buffer import by_stream
 from pdhp.pipeline.clocks import Clocks
-from pdhp.pipeline.decisions import Round, Step, Tape
+from pdhp.pipeline.decisions import Round, Step
 from pdhp.pipeline.notices import Notices
-from pdhp.pipeline.output import Output
 from pdhp.pipeline.parts import Part
 from pdhp.pipeline.reading import RoundReader
 from pdhp.pipeline.snapshot import PartitionState
-from pdhp.pipeline.stream import Stream
+from pdhp.pipeline.stream import Stream, Turn
 from pdhp.pipeline.streams import Streams
 from pdhp.records import Outcome, Rejected
 
@@ -35,7 +34,7 @@ class Rounds:
         self._notices = Notices()
         self._clocks = Clocks(partition, streams, self._notices)
 
-    def run(self, tape: Tape, out: Output, flushed: int, past: Round | None) -> Round:
+    def run(self, turn: Turn, flushed: int, past: Round | None) -> Round:
         """Decide afresh, or as in a past round. A flush settles at most `flushed` streams; 0 is no flush."""
         buffer, streams = self._partition.buffer, self._streams
         self._clocks.hear(tell=past is None)
@@ -46,14 +45,14 @@ class Rounds:
             groups = {step.stream: entries for step, entries in zip(past.steps, taken, strict=True)}
         parts = {streams[name]: Part.of(name, entries) for name, entries in groups.items()}
         try:
-            return self._cluster(parts, tape, out, flushed, past)
+            return self._cluster(parts, turn, flushed, past)
         except (UserError, OSError):
             raise
         except Exception as error:
             raise RuntimeError(f"a bug in pdhp stopped it at {self._in_hand(parts)}") from error
 
-    def catch_up(self, clock: float, out: Output) -> None:
-        self._retire(self._clocks.reach(clock), Tape(), out)
+    def catch_up(self, clock: float, turn: Turn) -> None:
+        self._retire(self._clocks.reach(clock), turn)
 
     def _in_hand(self, parts: Parts) -> str:
         """Names the posts that the models were at work on."""
@@ -64,8 +63,8 @@ class Rounds:
         dates = [post.created_utc for post in posts]
         return f"the posts dated {min(dates, default=0)} to {max(dates, default=0)}"
 
-    def _cluster(self, parts: Parts, tape: Tape, out: Output, flushed: int, past: Round | None) -> Round:
-        partition, published = self._partition, len(out.assignments) + len(out.rejected)
+    def _cluster(self, parts: Parts, turn: Turn, flushed: int, past: Round | None) -> Round:
+        partition, settled_before = self._partition, turn.tape.settled
         # A replay goes by its verdicts, which may be those of a version that remembered other ids.
         known = self._known(parts) if past is None else set()
         self.reader.read(list(parts.values()), known, partition.buffer.documents)
@@ -73,6 +72,7 @@ class Rounds:
             [self._judge(*each, known, flushed > 0) for each in parts.items()] if past is None else past.steps
         )
         skipped: list[Outcome] = []
+        rejected: list[Rejected] = []
         let_go: list[int] = []
         for (stream, part), step in zip(parts.items(), steps, strict=True):
             partition.buffer.drop_leads(part.numbers)
@@ -80,12 +80,12 @@ class Rounds:
             let_go += line.follow(part, step.verdicts, stream.horizon)
             if past is None:
                 self._notices.clock(stream.name, before, line.clock, len(part.posts), step.verdicts)
-            for place, outcome in stream.take(part, step, tape, out).items():
+            for place, outcome in stream.take(part, step, turn).items():
                 if (
                     cause := self.reader.causes.pop(part.numbers[place], None)
                 ) and outcome.skipped == "no words":
                     offset = part.posts[place].offset
-                    out.rejected.append(Rejected(cause, partition.number, -1 if offset is None else offset))
+                    rejected.append(Rejected(cause, partition.number, -1 if offset is None else offset))
                 else:
                     skipped.append(outcome)
             self._unsettled.add(stream.name)
@@ -95,14 +95,19 @@ class Rounds:
 
         quiet = self._clocks.move(parts)
         after = self._flushed_to if past is None else past.after
-        unflushed = self._flush(tape, out, after, flushed, past) if flushed else 0
+        unflushed = self._flush(turn, after, flushed, past) if flushed else 0
         retired = quiet if past is None else past.retired
-        self._retire(retired, tape, out)
-        out.assignments += skipped
-        settled = len(out.assignments) + len(out.rejected) - published
+        self._retire(retired, turn)
+        settled = turn.tape.settled - settled_before + len(skipped) + len(rejected)
         self.in_windows -= settled
-        self._streams.limit_titles(settled)
-        self._streams.tidy()
+
+        def finish() -> None:
+            turn.out.assignments += skipped
+            turn.out.rejected += rejected
+            self._streams.limit_titles(settled)
+
+        turn.chores.append(finish)
+        self._tidy(turn)
         return Round(partition.buffer.arrived, steps, flushed > 0, retired, unflushed, after=after)
 
     def _known(self, parts: Parts) -> set[int]:
@@ -116,14 +121,19 @@ class Rounds:
         strides = list(map(sub, numbers, (0, *numbers)))
         return Step(stream.name, strides, verdicts, not flush and stream.is_worth_a_call(len(numbers)))
 
-    def _retire(self, names: list[str], tape: Tape, out: Output) -> None:
+    def _tidy(self, turn: Turn) -> None:
+        if self._streams.crowded:
+            turn.chores.do()  # A stream must not fall asleep before its titles are in.
+            self._streams.tidy()
+
+    def _retire(self, names: list[str], turn: Turn) -> None:
         for name in names:
-            self._streams[name].close(tape, out)
+            self._streams[name].close(turn)
             self._partition.past.add(self._streams.retire(name))
             self._notices.forget(name)
             self._unsettled.discard(name)
 
-    def _flush(self, tape: Tape, out: Output, after: str, most: int, past: Round | None) -> int:
+    def _flush(self, turn: Turn, after: str, most: int, past: Round | None) -> int:
         """Settle streams in order of name, and return how many are left.
 
         It starts `after` the one where the last flush stopped, so that new posts cannot keep any waiting.
@@ -136,9 +146,9 @@ class Rounds:
         else:
             count = len(names) - past.unflushed
         for name in names[:count]:
-            streams[name].flush(tape, out)
+            streams[name].flush(turn)
             streams.put_down(streams[name])
-            streams.tidy()
+            self._tidy(turn)
         self._unsettled = set(names[count:])
         self._flushed_to = names[count - 1] if self._unsettled else ""
         return len(self._unsettled)

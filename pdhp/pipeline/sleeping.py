@@ -117,9 +117,13 @@ class Sleepers(Mapping[str, Stream]):
         if stream.kept and len(self._awake) >= MOST_AWAKE and len(stream.timeline.ids) <= SMALL_POSTS:
             stream.kept.unload_once(self._spooled)
 
+    @property
+    def crowded(self) -> bool:
+        return len(self._awake) > MOST_AWAKE
+
     def tidy(self) -> None:
         """Put the longest unused to sleep, if too many are awake."""
-        while len(self._awake) > MOST_AWAKE:
+        while self.crowded:
             name, stream = self._awake.popitem(last=False)
             if len(stream.timeline.ids) > SMALL_POSTS:
                 self._large[name] = stream

@@ -1,11 +1,14 @@
 """One stream: feeds its model, and turns what the model settles into records."""
 
+from functools import partial
 from itertools import chain, compress, pairwise, repeat
 from operator import not_
+from typing import NamedTuple
 
 import msgspec
 
 from pdhp import Model
+from pdhp.chores import Chores
 from pdhp.pipeline.decisions import Step, Tape
 from pdhp.pipeline.forgetting import blank
 from pdhp.pipeline.keeping import KeptModel
@@ -37,6 +40,14 @@ class Window(msgspec.Struct):
     time: float = 0.0
     times: list[float] = []
     documents: list[bytes] = []  # the rows of `Documents`
+
+
+class Turn(NamedTuple):
+    """What streams are handed during one call to the pipeline."""
+
+    tape: Tape
+    out: Output
+    chores: Chores  # All that writes to `out` or to a stream's titles waits its turn here.
 
 
 class Stream:
@@ -84,7 +95,7 @@ class Stream:
     def is_worth_a_call(self, posts: int) -> bool:
         return len(self.window.times) + posts >= WORTH_A_CALL
 
-    def take(self, part: Part, step: Step, tape: Tape, out: Output) -> dict[int, Outcome]:
+    def take(self, part: Part, step: Step, turn: Turn) -> dict[int, Outcome]:
         """Carry out the verdicts on these posts, and return the outcomes of those skipped by place."""
         verdicts, posts, times, documents = step.verdicts, list(part.posts), list(part.times), part.rows
         skipped = {}
@@ -94,7 +105,7 @@ class Stream:
                 known = post.id, self.name, post.subreddit, post.created_utc
                 skipped[place] = Outcome(*known, None, False, None, False, skip, post.deleted)
         if skipped:
-            if out.titled:
+            if turn.out.titled:
                 entitle(skipped.values(), map(posts.__getitem__, skipped))
             kept = [True] * len(posts)
             for place in skipped:
@@ -106,14 +117,14 @@ class Stream:
         pauses = [place for place, (a, b) in gaps if not a <= b <= a + self.horizon]
         for number, (start, stop) in enumerate(pairwise([0, *pauses, len(posts)])):
             if number:
-                self.close(tape, out)
+                self.close(turn)
             if start < stop:
                 self._queue(posts[start:stop], times[start:stop])
                 self.window.documents += documents[start:stop]
         if self.timeline.clock > self.window.time + self.horizon:
-            self.close(tape, out)
+            self.close(turn)
         elif step.fed and self.window.times:
-            self._feed(tape, out)
+            self._feed(turn)
         return skipped
 
     def erase(self, ids: frozenset[str]) -> None:
@@ -122,15 +133,15 @@ class Stream:
         if self.kept is not None:
             self.titles.erase(ids)
 
-    def flush(self, tape: Tape, out: Output) -> None:
+    def flush(self, turn: Turn) -> None:
         if self.window.posts:
-            self._feed(tape, out, flush=True)
+            self._feed(turn, flush=True)
 
-    def close(self, tape: Tape, out: Output) -> None:
+    def close(self, turn: Turn) -> None:
         """Settle every post, end every cluster and free the model."""
         end = self.window.time + self.horizon + 1
         if self.kept is not None or self.window.times:
-            self._feed(tape, out, until=end)
+            self._feed(turn, until=end)
         if self.kept is not None and self.themes is not None:
             self.themes.rest(end / HOUR)
         self.kept, self.titles = None, Titles()
@@ -142,47 +153,62 @@ class Stream:
         window.time = float(times[-1])
         window.times += times
 
-    def _feed(self, tape: Tape, out: Output, flush: bool = False, until: float | None = None) -> None:
-        window = self.window
+    def _feed(self, turn: Turn, flush: bool = False, until: float | None = None) -> None:
+        window, (tape, out, chores) = self.window, turn
         if self.kept is None:
             self.kept = KeptModel(Model(self.settings))
-        model, posts = self.kept.use(), window.posts[len(window.posts) - len(window.times) :]
-        if not all(titles := [post.title for post in posts]) and not self.titles.wary:
-            self.titles.wary = not all(title or post.words for title, post in zip(titles, posts, strict=True))
+        model, fed = self.kept.use(), window.posts[len(window.posts) - len(window.times) :]
         model.replay(tape.recorded(len(window.posts)))
         settled = model.settle(
-            [post.id for post in posts],
+            [post.id for post in fed],
             window.times,
             Documents(window.documents),
             flush=flush,
             until=until,
             events=self.quoting and (out.lone_endings or "no lone endings"),
             themes=self.themes,
+            chores=chores,
         )
         model.stop_replay()
         tape.note(settled.decisions)
-        window.times, window.documents = [], []
-        self._publish(settled, out)
-
-    def _publish(self, settled: Settled, out: Output) -> None:
-        name, window, count = self.name, self.window, len(settled.ids)
-        columns = window.posts, settled.clusters, settled.new, settled.confidence, window.late
-        out.assignments += [
-            Outcome(p.id, name, p.subreddit, p.created_utc, cluster, new, confidence, late, None, p.deleted)
-            for p, cluster, new, confidence, late in zip(*columns, strict=False)
-        ]
-        if out.titled:
-            entitle(out.assignments[len(out.assignments) - count :], window.posts)
-        if self.quoting:
-            out.titles += [post.title for post in window.posts[:count]]
-            out.links += [post.url for post in window.posts[:count]]
-            tokeniser = reader(self.settings).tokeniser
-            events = self.titles.describe(name, settled, window.posts, tokeniser, out.lone_endings)
-        else:
-            events = merges(name, settled)
-            out.themes.update(zip(zip(repeat(name), settled.themes), settled.themes.values(), strict=True))
-        out.events += events
         if not all(settled.new):
             grown = compress(settled.clusters, map(not_, settled.new))
-            self.timeline.keep(keys_of(name, chain(grown, settled.told.survivors if settled.told else ())))
+            survivors = settled.told.survivors if settled.told else ()
+            self.timeline.keep(keys_of(self.name, chain(grown, survivors)))
+        count = len(settled.ids)
+        chores.append(
+            partial(self._publish, settled, window.posts[:count], window.late[:count], fed, self.titles, out)
+        )
+        window.times, window.documents = [], []
         del window.posts[:count], window.late[:count]
+
+    def _publish(
+        self,
+        settled: Settled,
+        posts: list[Post],
+        late: list[bool],
+        fed: list[Post],
+        titles: Titles,
+        out: Output,
+    ) -> None:
+        """`posts` are those that a call settled, and `fed` those that it gave the model."""
+        name, columns = self.name, (posts, settled.clusters, settled.new, settled.confidence, late)
+        outcomes = [
+            Outcome(
+                p.id, name, p.subreddit, p.created_utc, cluster, new, confidence, is_late, None, p.deleted
+            )
+            for p, cluster, new, confidence, is_late in zip(*columns, strict=True)
+        ]
+        if out.titled:
+            entitle(outcomes, posts)
+        out.assignments += outcomes
+        titles.wary = titles.wary or not all(post.title or post.words for post in fed)
+        if self.quoting:
+            out.titles += [post.title for post in posts]
+            out.links += [post.url for post in posts]
+            out.events += titles.describe(
+                name, settled, posts, reader(self.settings).tokeniser, out.lone_endings
+            )
+        else:
+            out.events += merges(name, settled)
+            out.themes.update(zip(zip(repeat(name), settled.themes), settled.themes.values(), strict=True))

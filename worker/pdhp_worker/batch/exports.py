@@ -15,7 +15,7 @@ from msgspec import inspect
 from pdhp import __version__
 from pdhp.errors import UserError
 from pdhp_topics.terminal import inert_cell, json_lines
-from pdhp_worker.batch.files import whole_file
+from pdhp_worker.batch.files import whole_file, written_behind
 
 FORMATS = ("jsonl", "csv", "parquet")
 _ROW_GROUP = 100_000
@@ -44,21 +44,17 @@ def export(
             with _parquet(file, record, columns, about) as write:
                 yield write
         else:
-            yield _csv(file, columns) if form == "csv" else _json_lines(file)
+            with written_behind(file) as put:
+                yield _csv(put, columns) if form == "csv" else _json_lines(put, file.isatty())
 
 
-def _json_lines(file: BinaryIO) -> Write:
-    encode = json_lines if file.isatty() else msgspec.json.Encoder().encode_lines
-
-    def write(records: Sequence[Any]) -> None:
-        file.write(encode(records))
-        file.flush()
-
-    return write
+def _json_lines(put: Callable[[bytes], None], to_terminal: bool) -> Write:
+    encode = json_lines if to_terminal else msgspec.json.Encoder().encode_lines
+    return lambda records: put(encode(records))
 
 
-def _csv(file: BinaryIO, columns: list[str]) -> Write:
-    file.write(",".join(columns).encode() + b"\r\n")
+def _csv(put: Callable[[bytes], None], columns: list[str]) -> Write:
+    put(",".join(columns).encode() + b"\r\n")
     row = attrgetter(*columns)
 
     def write(records: Sequence[Any]) -> None:
@@ -66,8 +62,7 @@ def _csv(file: BinaryIO, columns: list[str]) -> Write:
         # All text is quoted, or a spreadsheet that splits on ';' would find a formula in mid-title.
         rows = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
         rows.writerows(map(inert_cell, row(each)) for each in records)
-        file.write(text.getvalue().encode())
-        file.flush()
+        put(text.getvalue().encode())
 
     return write
 

@@ -6,11 +6,13 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
+_WORTH_A_THREAD = 1 << 19  # bytes
 _WAYS_OUT = dict.fromkeys((errno.ENOSPC, errno.EDQUOT, errno.EFBIG), "; make room, or write it elsewhere")
 
 
@@ -81,3 +83,26 @@ def whole_file(name: str) -> Iterator[BinaryIO]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def written_behind(file: BinaryIO) -> Iterator[Callable[[bytes], None]]:
+    """Yield what writes and flushes. A thread takes large pieces, and the next call raises its error."""
+
+    def write(data: bytes) -> None:
+        file.write(data)
+        file.flush()
+
+    def put(data: bytes) -> None:
+        if pending:
+            pending.pop().result()
+        # A pipe can block for ever, and Ctrl-C would not end the thread.
+        if len(data) >= _WORTH_A_THREAD and file.seekable():
+            pending.append(thread.submit(write, data))
+        else:
+            write(data)
+
+    pending: list[Future[None]] = []
+    with ThreadPoolExecutor(1, "writing") as thread:
+        yield put
+        put(b"")

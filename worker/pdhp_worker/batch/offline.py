@@ -3,9 +3,7 @@
 import signal
 import sys
 import time
-from collections import deque
-from collections.abc import Generator, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
 from itertools import chain
@@ -26,7 +24,6 @@ from pdhp_worker.checkpoint.state_file import write_state
 from pdhp_worker.serving.signals import interrupted_by
 
 _TRICKLE_SECONDS = 0.5
-_BATCHES_AHEAD = 2
 
 
 def with_pauses(batches: Iterator[list[Post]]) -> Iterator[list[Post]]:
@@ -52,26 +49,14 @@ def _expected(batches: Iterable[list[Post]], writers: Writers) -> Iterator[list[
         yield batch
 
 
-def _in_turn(batches: Iterable[list[Post]], pipeline: Pipeline) -> Generator[Output, None, None]:
-    """The pipeline works in a thread, so that posts are unpacked and written while its sampler runs.
-
-    Ctrl-C has to wait for that thread. So it gets neither the first batch, which may compile the model, nor
-    any for a sentence model.
-    """
-    pending: deque[Future[Output]] = deque()
-    thread = ThreadPoolExecutor(1, "pipeline")
-    try:
-        for number, batch in enumerate(chain(batches, [[]])):
-            if batch and number and not pipeline.settings.embeddings:
-                pending.append(thread.submit(pipeline.feed, batch, time.time()))
-            elif batch:
-                yield pipeline.feed(batch, time.time())
-            while len(pending) > (_BATCHES_AHEAD if batch else 0):
-                yield pending.popleft().result()
-            if not batch:
-                yield from pipeline.drain()
-    finally:
-        thread.shutdown(cancel_futures=True)
+def _in_turn(batches: Iterable[list[Post]], pipeline: Pipeline, write: Callable[[Output], None]) -> None:
+    """A round's records are written while the sampler runs the next, before they have left the cache."""
+    for batch in chain(batches, [[]]):
+        if batch:
+            write(pipeline.feed(batch, time.time(), lambda output: write(output.take())))
+        else:
+            for output in pipeline.drain():
+                write(output)
 
 
 def _write(output: Output, writers: Writers, report: Report) -> None:
@@ -115,9 +100,12 @@ def cluster_files(files: Sequence[str], reading: ReadOptions, choices: Choices, 
         pipeline = new()
         writers.about.update(settings=pipeline.settings, stream_languages=dict(choices.stream_languages))
         batches = _expected(chain(posts.from_files(), with_pauses(posts.from_pipes())), writers)
-        outputs = spread.cluster(batches, new) if spread else _in_turn(batches, pipeline)
-        for output in stack.enter_context(closing(outputs)):
-            _write(output, writers, report)
+        write = partial(_write, writers=writers, report=report)
+        if spread:
+            for output in stack.enter_context(closing(spread.cluster(batches, new))):
+                write(output)
+        else:
+            _in_turn(batches, pipeline, write)
         writers.finish(pipeline.settings)
         if state is not None:
             write_state(state, pipeline.snapshot(Spool()))
