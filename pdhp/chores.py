@@ -1,4 +1,4 @@
-"""Python's work on one call's results is put off until the sampler runs the next, on another core."""
+"""Python's work before and after a call to the sampler, done while another core runs the next or the last."""
 
 import threading
 from collections import deque

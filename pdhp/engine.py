@@ -71,8 +71,7 @@ class Engine:
             work = work._replace(output=work.output._replace(forced=forced))
         wanted = bool(events) or themes is not None
         sample = partial(self._sample, work, batch, lag, until, wanted)
-        # Without events there are too few chores to pay for a thread.
-        if chores and events and len(ids) >= WORTH_A_THREAD:
+        if chores and len(ids) >= WORTH_A_THREAD:
             chores.do_beside(sample)
         else:
             if chores:

@@ -15,7 +15,7 @@ from pdhp.pipeline.documents import documents_of
 from pdhp.pipeline.forgetting import blank
 from pdhp.pipeline.intake import Batch, Record, sort_records
 from pdhp.pipeline.output import Output
-from pdhp.pipeline.rounds import FLUSH_POSTS, Rounds
+from pdhp.pipeline.rounds import FLUSH_POSTS, Released, Rounds
 from pdhp.pipeline.sleeping import Models
 from pdhp.pipeline.stream import Turn
 from pdhp.pipeline.streams import Streams
@@ -235,17 +235,22 @@ class Pipeline:
     ) -> Output:
         buffer, turn = self._partition.buffer, Turn(Tape(), out, Chores())
 
-        def add(posts: Sequence[Post], sent: list[float]) -> None:
-            self._rounds.reader.expect(buffer.arrived, posts)
+        def released(posts: Sequence[Post], sent: list[float]) -> Iterator[Released]:
             start = 0
             while start < len(posts):
                 stop = start + buffer.room
                 buffer.add(posts[start:stop], sent[start:stop])
                 if not buffer.room:
-                    decisions.rounds.append(self._round(turn, flush=False))
-                    if after_round is not None:
-                        turn.chores.append(partial(after_round, out))
+                    self._erase(turn.chores)
+                    yield self._rounds.release()
                 start = stop
+
+        def add(posts: Sequence[Post], sent: list[float]) -> None:
+            self._rounds.reader.expect(buffer.arrived, posts)
+            for done in self._rounds.run_all(released(posts, sent), turn):
+                decisions.rounds.append(done)
+                if after_round is not None:
+                    turn.chores.append(partial(after_round, out))
 
         def change(request: Change) -> None:
             # The flush gives the change one place: the posts that came before it settle as they would have.
@@ -301,4 +306,6 @@ class Pipeline:
 
     def _round(self, turn: Turn, flush: bool, past: Round | None = None) -> Round:
         self._erase(turn.chores)
-        return self._rounds.run(turn, self.flush_streams if flush else 0, past)
+        return self._rounds.run(
+            self._rounds.release(flush, past), turn, self.flush_streams if flush else 0, past
+        )

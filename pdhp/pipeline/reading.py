@@ -1,7 +1,7 @@
 """The documents of a round. Arriving posts are read in a thread, while the sampler works on earlier ones."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, repeat
 
@@ -39,8 +39,8 @@ class RoundReader:
             self._tasks.append((numbers.start, thread.submit(self._read, numbers, part)))
         thread.shutdown(wait=False)
 
-    def read(self, parts: list[Part], repeats: set[int], ready: dict[int, bytes]) -> None:
-        """Give them their rows and lengths. A post whose key is in `repeats` need not be read.
+    def read(self, parts: list[Part], repeats: Callable[[], set[int]], ready: dict[int, bytes]) -> None:
+        """Give them their rows and lengths. A post whose key is among the `repeats` need not be read.
 
         `ready` has rows by arrival number, and gives up those used.
         """
@@ -52,10 +52,9 @@ class RoundReader:
             rows[number] = ready.pop(number)
             self.causes.pop(number, None)
         if not all(map(rows.__contains__, numbers)):
+            known = repeats()
             every = chain.from_iterable([zip(p.numbers, p.posts, p.keys, strict=True) for p in parts])
-            unread = {
-                number: post for number, post, key in every if number not in rows and key not in repeats
-            }
+            unread = {number: post for number, post, key in every if number not in rows and key not in known}
             self._read(list(unread), list(unread.values()))
         documents = Documents(list(map(rows.pop, numbers, repeat(_NO_WORDS))))
         lengths, stop = documents.lengths.tolist(), 0

@@ -1,9 +1,12 @@
 """A round releases posts from the buffer, judges them, and hands them to their streams."""
 
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
 from itertools import accumulate, chain
 from operator import sub
+from typing import NamedTuple
 
 from pdhp.errors import UserError
 from pdhp.pipeline.buffer import by_stream
@@ -23,6 +26,12 @@ FLUSH_POSTS = 16_384
 Parts = Mapping[Stream, Part]
 
 
+class Released(NamedTuple):
+    arrived: int  # the posts that had come by then
+    parts: dict[str, Part]
+    in_past: set[int]  # their keys that the partition's `Past` has
+
+
 class Rounds:
     def __init__(self, partition: PartitionState, streams: Streams) -> None:
         self._partition, self._streams = partition, streams
@@ -34,72 +43,64 @@ class Rounds:
         self._notices = Notices()
         self._clocks = Clocks(partition, streams, self._notices)
 
-    def run(self, turn: Turn, flushed: int, past: Round | None) -> Round:
-        """Decide afresh, or as in a past round. A flush settles at most `flushed` streams; 0 is no flush."""
-        buffer, streams = self._partition.buffer, self._streams
+    def release(self, everything: bool = False, past: Round | None = None) -> Released:
+        """The first half of a round, which needs nothing from any model."""
+        partition, buffer = self._partition, self._partition.buffer
         self._clocks.hear(tell=past is None)
         if past is None:
-            groups = by_stream(buffer.release(everything=flushed > 0))
+            groups = by_stream(buffer.release(everything))
         else:
             taken = buffer.take([list(accumulate(step.strides)) for step in past.steps])
             groups = {step.stream: entries for step, entries in zip(past.steps, taken, strict=True)}
-        parts = {streams[name]: Part.of(name, entries) for name, entries in groups.items()}
-        try:
-            return self._cluster(parts, turn, flushed, past)
-        except (UserError, OSError):
-            raise
-        except Exception as error:
-            raise RuntimeError(f"a bug in pdhp stopped it at {self._in_hand(parts)}") from error
+        parts = {name: Part.of(name, entries) for name, entries in groups.items()}
+        in_past = partition.past.among(list(chain.from_iterable(part.keys for part in parts.values())))
+        released = Released(buffer.arrived, parts, in_past)
+        with self._naming(released):
+            # A replay goes by its verdicts, which may be those of a version that remembered other ids.
+            self.reader.read(
+                list(parts.values()), set if past else partial(self._known, released), buffer.documents
+            )
+        return released
 
-    def catch_up(self, clock: float, turn: Turn) -> None:
-        self._retire(self._clocks.reach(clock), turn)
+    def run_all(self, coming: Iterator[Released], turn: Turn) -> Iterator[Round]:
+        """Rounds that are no flushes. Each is released while the sampler works on the one before."""
+        ready: list[Released | None] = []
 
-    def _in_hand(self, parts: Parts) -> str:
-        """Names the posts that the models were at work on."""
-        posts = [post for part in parts.values() for post in part.posts]
-        posts += [post for stream in self._streams.awake() for post in stream.window.posts]
-        if offsets := [post.offset for post in posts if post.offset is not None]:
-            return f"offsets {min(offsets)} to {max(offsets)} of partition {self._partition.number}"
-        dates = [post.created_utc for post in posts]
-        return f"the posts dated {min(dates, default=0)} to {max(dates, default=0)}"
+        def fetch() -> None:
+            ready.append(next(coming, None))
 
-    def _cluster(self, parts: Parts, turn: Turn, flushed: int, past: Round | None) -> Round:
-        partition, settled_before = self._partition, turn.tape.settled
-        # A replay goes by its verdicts, which may be those of a version that remembered other ids.
-        known = self._known(parts) if past is None else set()
-        self.reader.read(list(parts.values()), known, partition.buffer.documents)
-        steps = (
-            [self._judge(*each, known, flushed > 0) for each in parts.items()] if past is None else past.steps
-        )
-        skipped: list[Outcome] = []
-        rejected: list[Rejected] = []
-        let_go: list[int] = []
-        for (stream, part), step in zip(parts.items(), steps, strict=True):
-            partition.buffer.drop_leads(part.numbers)
-            line, before = stream.timeline, stream.timeline.clock
-            let_go += line.follow(part, step.verdicts, stream.horizon)
-            if past is None:
-                self._notices.clock(stream.name, before, line.clock, len(part.posts), step.verdicts)
-            for place, outcome in stream.take(part, step, turn).items():
-                if (
-                    cause := self.reader.causes.pop(part.numbers[place], None)
-                ) and outcome.skipped == "no words":
-                    offset = part.posts[place].offset
-                    rejected.append(Rejected(cause, partition.number, -1 if offset is None else offset))
-                else:
-                    skipped.append(outcome)
-            self._unsettled.add(stream.name)
-            self._streams.put_down(stream)
-            self.in_windows += len(part.posts)
-        partition.past.add(let_go)
+        fetch()
+        while released := ready.pop():
+            yield self.run(released, turn, 0, None, fetch)
+            if not ready:
+                turn.chores.do()
 
-        quiet = self._clocks.move(parts)
-        after = self._flushed_to if past is None else past.after
-        unflushed = self._flush(turn, after, flushed, past) if flushed else 0
-        retired = quiet if past is None else past.retired
-        self._retire(retired, turn)
+    def run(
+        self,
+        released: Released,
+        turn: Turn,
+        flushed: int,
+        past: Round | None,
+        fetch: Callable[[], None] | None = None,
+    ) -> Round:
+        """Decide afresh, or as in a past round. A flush settles at most `flushed` streams; 0 is no flush.
+
+        `fetch` becomes a chore as soon as the next round may be released.
+        """
+        settled_before = turn.tape.settled
+        with self._naming(released):
+            parts = {self._streams[name]: part for name, part in released.parts.items()}
+            steps = self._judge(parts, self._known(released), flushed > 0) if past is None else past.steps
+            quiet = self._follow(parts, steps, tell=past is None)
+            retired = quiet if past is None else past.retired
+            if fetch and not retired:
+                turn.chores.append(fetch)
+            skipped, rejected = self._hand_out(parts, steps, turn)
+            after = self._flushed_to if past is None else past.after
+            unflushed = self._flush(turn, after, flushed, past) if flushed else 0
+            self._retire(retired, turn)
         settled = turn.tape.settled - settled_before + len(skipped) + len(rejected)
-        self.in_windows -= settled
+        self.in_windows += sum(len(part.posts) for part in parts.values()) - settled
 
         def finish() -> None:
             turn.out.assignments += skipped
@@ -108,18 +109,71 @@ class Rounds:
 
         turn.chores.append(finish)
         self._tidy(turn)
-        return Round(partition.buffer.arrived, steps, flushed > 0, retired, unflushed, after=after)
+        if fetch and retired:
+            turn.chores.append(fetch)
+        return Round(released.arrived, steps, flushed > 0, retired, unflushed, after=after)
 
-    def _known(self, parts: Parts) -> set[int]:
+    def catch_up(self, clock: float, turn: Turn) -> None:
+        self._retire(self._clocks.reach(clock), turn)
+
+    @contextmanager
+    def _naming(self, released: Released) -> Iterator[None]:
+        """A bug's message names the posts that were in hand."""
+        try:
+            yield
+        except (UserError, OSError):
+            raise
+        except Exception as error:
+            posts = [post for part in released.parts.values() for post in part.posts]
+            posts += [post for stream in self._streams.awake() for post in stream.window.posts]
+            dates = [post.created_utc for post in posts]
+            where = f"the posts dated {min(dates, default=0)} to {max(dates, default=0)}"
+            if offsets := [post.offset for post in posts if post.offset is not None]:
+                where = f"offsets {min(offsets)} to {max(offsets)} of partition {self._partition.number}"
+            raise RuntimeError(f"a bug in pdhp stopped it at {where}") from error
+
+    def _known(self, released: Released) -> set[int]:
         """The keys that were seen in earlier rounds."""
-        known = self._partition.past.among(list(chain.from_iterable(part.keys for part in parts.values())))
-        return known.union(*[stream.timeline.among(part.keys) for stream, part in parts.items()])
+        streams, parts = self._streams, released.parts.items()
+        return released.in_past.union(*[streams[name].timeline.among(part.keys) for name, part in parts])
 
-    def _judge(self, stream: Stream, part: Part, known: set[int], flush: bool) -> Step:
-        partition, numbers = self._partition, part.numbers
-        verdicts = stream.timeline.judge(part, known, stream.horizon, partition.clock, partition.buffer.leads)
-        strides = list(map(sub, numbers, (0, *numbers)))
-        return Step(stream.name, strides, verdicts, not flush and stream.is_worth_a_call(len(numbers)))
+    def _judge(self, parts: Parts, known: set[int], flush: bool) -> list[Step]:
+        partition, steps = self._partition, []
+        for stream, part in parts.items():
+            verdicts = stream.timeline.judge(
+                part, known, stream.horizon, partition.clock, partition.buffer.leads
+            )
+            strides = list(map(sub, part.numbers, (0, *part.numbers)))
+            steps.append(
+                Step(stream.name, strides, verdicts, not flush and stream.is_worth_a_call(len(strides)))
+            )
+        return steps
+
+    def _follow(self, parts: Parts, steps: list[Step], tell: bool) -> list[str]:
+        """Move the clocks, and name the streams that have gone quiet."""
+        let_go: list[int] = []
+        for (stream, part), step in zip(parts.items(), steps, strict=True):
+            self._partition.buffer.drop_leads(part.numbers)
+            line, before = stream.timeline, stream.timeline.clock
+            let_go += line.follow(part, step.verdicts, stream.horizon)
+            if tell:
+                self._notices.clock(stream.name, before, line.clock, len(part.posts), step.verdicts)
+        self._partition.past.add(let_go)
+        return self._clocks.move(parts)
+
+    def _hand_out(self, parts: Parts, steps: list[Step], turn: Turn) -> tuple[list[Outcome], list[Rejected]]:
+        """Returns what became of the posts that went to no model."""
+        skipped, rejected = [], []
+        for (stream, part), step in zip(parts.items(), steps, strict=True):
+            for place, outcome in stream.take(part, step, turn).items():
+                cause, offset = self.reader.causes.pop(part.numbers[place], None), part.posts[place].offset
+                if cause and outcome.skipped == "no words":
+                    rejected.append(Rejected(cause, self._partition.number, -1 if offset is None else offset))
+                else:
+                    skipped.append(outcome)
+            self._unsettled.add(stream.name)
+            self._streams.put_down(stream)
+        return skipped, rejected
 
     def _tidy(self, turn: Turn) -> None:
         if self._streams.crowded:

@@ -2,5 +2,3 @@
 
 # Imports and batches make many objects and few cycles, and by default each would be scanned many times.
 GC_THRESHOLD = 100_000
-# A thread that comes back from compiled code waits this long for the interpreter. Python's is 5 ms.
-SWITCH_SECONDS = 0.0005

@@ -14,7 +14,7 @@ import click
 
 from pdhp import __version__
 from pdhp.errors import UserError
-from pdhp_worker import GC_THRESHOLD, SWITCH_SECONDS, commands
+from pdhp_worker import GC_THRESHOLD, commands
 
 if TYPE_CHECKING:
     from pdhp_worker.app.agents import AddAgents
@@ -127,7 +127,6 @@ def main(args: Sequence[str] | None = None, agents: "AddAgents | None" = None) -
     Any other exception is a bug of ours, and shows its traceback.
     """
     gc.set_threshold(GC_THRESHOLD)
-    sys.setswitchinterval(SWITCH_SECONDS)
     atexit.register(gc.freeze)  # Or leaving would walk all of Numba's objects several times.
     if isinstance(sys.stdout, io.TextIOWrapper):
         # On Windows a pipe or a file has a code page, which cannot spell every title.

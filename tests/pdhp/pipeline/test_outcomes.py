@@ -4,6 +4,7 @@ from collections import Counter
 import msgspec
 import pytest
 
+from pdhp import engine
 from pdhp.choices import Choices
 from pdhp.pipeline import Pipeline
 from pdhp.pipeline.timeline import Timeline
@@ -135,3 +136,16 @@ def test_orderly_posts_are_judged_as_they_would_be_one_by_one(seed, monkeypatch)
     monkeypatch.setattr(Timeline, "_is_orderly", lambda *given: answers.append(is_orderly(*given)))
     assert outputs() == quick
     assert set(answers) == {True, False}
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_work_done_beside_the_sampler_changes_no_record_and_no_state(seed, monkeypatch, early_shelving):
+    sent = messy(seed)
+    sent.insert(200, sent[200]._replace(value=b'{"forget": "150"}'))
+    single, whole, taken = Pipeline(), Pipeline(), []
+    expected = joined([single.feed_records([record]) for record in sent])
+    monkeypatch.setattr(engine, "WORTH_A_THREAD", 1)
+    last = whole.feed_records(sent, lambda out: taken.append(out.take()))
+    assert len(taken) > 10
+    assert joined([*taken, last]) == expected
+    assert whole.snapshot() == single.snapshot()

@@ -77,10 +77,10 @@ class Input:
         if not self._pipes:
             self._check_selection()
 
-    def from_files(self, skip: int = 0) -> Iterator[list[Post]]:
+    def from_files(self, skip: int = 0, size: int = BATCH_POSTS) -> Iterator[list[Post]]:
         self._report.stage("Posts", len(self.sorted) - skip)
         posts = islice(self.sorted, skip, None)
-        while batch := list(islice(posts, BATCH_POSTS)):
+        while batch := list(islice(posts, size)):
             yield batch
             self._report.advance(len(batch))
 

@@ -8,7 +8,6 @@ import gc
 import multiprocessing
 import os
 import signal
-import sys
 import threading
 import time
 from collections import deque
@@ -23,7 +22,7 @@ from xxhash import xxh3_64_intdigest
 from pdhp.errors import UserError
 from pdhp.pipeline import Output, Pipeline
 from pdhp.records import Post
-from pdhp_worker import GC_THRESHOLD, SWITCH_SECONDS
+from pdhp_worker import GC_THRESHOLD
 from pdhp_worker.warm import warm
 
 PARTITIONS = 32
@@ -65,6 +64,7 @@ class Lanes:
     def __init__(self, stack: ExitStack) -> None:
         # Or each would start by importing any `socket.py` that lies beside the user's data.
         os.environ["PYTHONSAFEPATH"] = "1"
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and no lane uses them.
         context = multiprocessing.get_context("spawn")
         self._pools = [ProcessPoolExecutor(1, context, _start) for _ in range(min(cores(), MOST_LANES))]
         # A task starts a lane, which inherits this deafness, so Ctrl-C in its imports shows no traceback.
@@ -119,7 +119,6 @@ def _start() -> None:
     """The run's own process hears signals and ends this one, which must not outlive it if it is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.set_threshold(GC_THRESHOLD)
-    sys.setswitchinterval(SWITCH_SECONDS)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 

@@ -24,6 +24,8 @@ from pdhp_worker.checkpoint.state_file import write_state
 from pdhp_worker.serving.signals import interrupted_by
 
 _TRICKLE_SECONDS = 0.5
+# Nothing runs beside the first and the last round of a batch, so it has many.
+_BATCH_POSTS = 8 * DEPTH
 
 
 def with_pauses(batches: Iterator[list[Post]]) -> Iterator[list[Post]]:
@@ -99,7 +101,9 @@ def cluster_files(files: Sequence[str], reading: ReadOptions, choices: Choices, 
         )
         pipeline = new()
         writers.about.update(settings=pipeline.settings, stream_languages=dict(choices.stream_languages))
-        batches = _expected(chain(posts.from_files(), with_pauses(posts.from_pipes())), writers)
+        batches = _expected(
+            chain(posts.from_files(size=_BATCH_POSTS), with_pauses(posts.from_pipes())), writers
+        )
         write = partial(_write, writers=writers, report=report)
         if spread:
             for output in stack.enter_context(closing(spread.cluster(batches, new))):
