@@ -33,6 +33,7 @@ def test_many_streams_give_the_same_clusters_on_any_number_of_cores(pdhp, monkey
     whole = run()
     monkeypatch.setattr(lanes, "MANY_STREAMS", 30)
     monkeypatch.setattr(lanes, "MANY_POSTS", 1500)
+    monkeypatch.setattr(lanes, "FED_BYTES", 5000)
     monkeypatch.setattr(lanes, "cores", lambda: 1)
     split = run()
     monkeypatch.setattr(lanes, "cores", lambda: 3)

@@ -15,6 +15,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import ExitStack, contextmanager
+from itertools import chain
 
 import msgspec
 from xxhash import xxh3_64_intdigest
@@ -33,13 +34,16 @@ MANY_STREAMS = 16
 MANY_POSTS = 30_000
 # A partition works only when its buffer is full, so a process needs a long queue to stay busy.
 _BATCHES_AHEAD = 16
+# A partition's posts wait packed until they are so many bytes. As objects they would leave the cache.
+FED_BYTES = 1 << 20
 
 _encode = msgspec.msgpack.Encoder().encode
-_decode_parts = msgspec.msgpack.Decoder(list[list[Post]]).decode
+_decode_posts = msgspec.msgpack.Decoder(list[Post]).decode
 _decode_output = msgspec.msgpack.Decoder(Output).decode
 _Answer = list[list[bytes]]  # the outputs of each of a lane's partitions
 
 _pipelines: list[Pipeline] = []  # in a lane's process
+_unfed: list[list[bytes]] = []  # for each of them
 
 
 def cores() -> int:
@@ -91,7 +95,9 @@ class Lanes:
                 opened.result()
             pending: deque[list[Future[_Answer]]] = deque()
             for parts in map(_by_partition, batches):
-                pending.append([pool.submit(_feed, _encode(parts[i::count])) for i, pool in enumerate(pools)])
+                pending.append(
+                    [pool.submit(_feed, parts[i::count], FED_BYTES) for i, pool in enumerate(pools)]
+                )
                 if len(pending) > _BATCHES_AHEAD:
                     yield from _in_order(pending.popleft())
             pending.append([pool.submit(_flush) for pool in pools])
@@ -102,11 +108,11 @@ class Lanes:
             yield from _in_order([pool.submit(_finish, latest) for pool in pools])
 
 
-def _by_partition(posts: list[Post]) -> list[list[Post]]:
+def _by_partition(posts: list[Post]) -> list[bytes]:
     parts: list[list[Post]] = [[] for _ in range(PARTITIONS)]
     for post in posts:
         parts[xxh3_64_intdigest(post.stream.encode()) % PARTITIONS].append(post)
-    return parts
+    return list(map(_encode, parts))
 
 
 def _in_order(answers: list[Future[_Answer]]) -> Iterator[Output]:
@@ -131,15 +137,26 @@ def _end_with_parent() -> None:
 
 def _open(new: Callable[[], Pipeline], count: int) -> None:
     _pipelines.extend(new() for _ in range(count))
+    _unfed.extend([] for _ in range(count))
 
 
-def _feed(parts: bytes) -> _Answer:
-    pairs = zip(_pipelines, _decode_parts(parts), strict=True)
-    return [[_encode(pipeline.feed(posts, time.time()))] for pipeline, posts in pairs]
+def _fed(pipeline: Pipeline, unfed: list[bytes]) -> bytes:
+    posts = list(chain.from_iterable(map(_decode_posts, unfed)))
+    unfed.clear()
+    return _encode(pipeline.feed(posts, time.time()))
+
+
+def _feed(parts: list[bytes], least: int) -> _Answer:
+    answer = []
+    for pipeline, unfed, part in zip(_pipelines, _unfed, parts, strict=True):
+        unfed.append(part)
+        answer.append([_fed(pipeline, unfed)] if sum(map(len, unfed)) >= least else [])
+    return answer
 
 
 def _flush() -> _Answer:
-    return [list(map(_encode, pipeline.drain())) for pipeline in _pipelines]
+    pairs = zip(_pipelines, _unfed, strict=True)
+    return [[_fed(pipeline, unfed), *map(_encode, pipeline.drain())] for pipeline, unfed in pairs]
 
 
 def _clock() -> float:
