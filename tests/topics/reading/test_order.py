@@ -1,5 +1,6 @@
 """Files are sorted, and pipes are not waited for."""
 
+import itertools
 import json
 import os
 import random
@@ -14,6 +15,7 @@ import pytest
 from pdhp.records import Post
 from pdhp_topics.ingest.fingerprint import Fingerprint
 from pdhp_topics.reading import read_posts
+from pdhp_topics.reading.background import ReadAhead
 from pdhp_topics.reading.sorting import SortedPosts
 from tests.topics.reading.support import PDHP, RECORDS, as_lines, as_table
 
@@ -95,3 +97,14 @@ def test_a_new_field_is_kept_and_leaves_the_name_of_a_stored_place_as_it_was(fie
     with closing(SortedPosts(1)) as posts:
         posts.add([post])
         assert [getattr(post, field) for post in posts] == [value]
+
+
+@pytest.mark.parametrize("ahead", [1, 2, 50])
+@pytest.mark.timeout(30)
+def test_reading_ahead_keeps_the_order_and_its_bound_and_stops_when_closed(ahead):
+    made = []
+    items = ReadAhead((made.append(number) or number for number in itertools.count()), ahead)
+    for number in range(2000):
+        assert next(items) == number
+        assert len(made) <= number + 2 + ahead
+    items.close(wait=True)
