@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 
 CONNECT_SECONDS = 5
 CLOSE_SECONDS = 5
-# Before compression, so that it fits a broker's default limit however the topic stores it.
-BATCH_BYTES = 960 * 1024
+# Half of the largest batch that a broker takes by default.
+BATCH_BYTES = 512 * 1024
 CODECS = ("zstd", "gzip", "lz4", "snappy", "none")
 
 _ADDRESS = re.compile(r"(?:(?:[\w-]{1,63}\.)*[\w-]{1,63}\.?|\[[0-9a-fA-F:.]+\])(?::(\d{1,5}))?")
