@@ -29,7 +29,8 @@ def stop_on_signal(stop: Callable[[], object]) -> None:
     def on_signal(*_: object) -> None:
         for number in STOP_SIGNALS:
             signal.signal(number, signal.SIG_DFL)
-        loop.call_soon_threadsafe(stop)
+        if not loop.is_closed():  # Or the process is leaving already, and has said why.
+            loop.call_soon_threadsafe(stop)
 
     for number in STOP_SIGNALS:
         signal.signal(number, on_signal)
