@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import os
+import random
 import socket
 import subprocess
 import tempfile
@@ -40,6 +41,10 @@ SINGLE_NODE = {
 
 
 def free_port(wanted: int = 0) -> int:
+    # Below the system's own ports, one of which any new connection might take while Java starts.
+    for port in () if wanted else random.SystemRandom().sample(range(12_000, 32_000), 20):
+        with contextlib.suppress(OSError):
+            return free_port(port)
     try:
         with socket.create_server((HOST, wanted)) as listener:
             return int(listener.getsockname()[1])
