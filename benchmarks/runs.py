@@ -40,8 +40,7 @@ class Run:
                 Choices.of(**{"language": stream.language} | settings), quoting=events, themes=events
             )
             outputs = [pipeline.feed(stream.posts, time())]
-            while pipeline.waiting:
-                outputs.append(pipeline.flush())
+            outputs += pipeline.drain()
         self.stream, self.settings = stream, pipeline.settings
         by_id = {a.id: a for out in outputs for a in out.assignments if a.skipped != "duplicate"}
         self.assignments = [by_id[post.id] for post in stream.posts]

@@ -218,5 +218,4 @@ def _batches(posts: list[Post]) -> Iterator[list[Post]]:
 def _outputs(pipeline: Pipeline, posts: list[Post]) -> Iterator[Output]:
     for batch in _batches(posts):
         yield pipeline.feed(batch, time.time())
-    while pipeline.waiting:
-        yield pipeline.flush()
+    yield from pipeline.drain()
